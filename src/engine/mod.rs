@@ -1,0 +1,1 @@
+//! Applies rules: eagerly, or by saturating e-graphs.

@@ -1,0 +1,197 @@
+//! The control-flow graph and dominator tree that a function's structure implies.
+//!
+//! Text order is a reverse post-order, and every back edge goes to a loop header that dominates its source. So one
+//! pass of Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm" over forward edges is enough.
+
+use super::{Arm, Block, Construct, Function, Jump, Link, Loop, Region, SideTable, Visit};
+use smallvec::SmallVec;
+
+#[derive(Clone, Debug, PartialEq)]
+struct Node {
+    position: u32,
+    region: Region,
+    innermost_loop: Option<Loop>,
+    loop_depth: u32,
+    preds: SmallVec<[Block; 2]>,
+    succs: SmallVec<[Block; 2]>,
+    reachable: bool,
+    idom: Option<Block>,
+    /// The block's subtree covers `first..first + size` of the dominator order.
+    first: u32,
+    size: u32,
+}
+
+/// Edges, nesting and dominance. It stays true until the control-flow tree or a jump changes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cfg {
+    order: Vec<Block>,
+    dominator_order: Vec<Block>,
+    nodes: SideTable<Block, Node>,
+}
+
+impl Cfg {
+    pub fn new(func: &Function) -> Self {
+        let blank = Node {
+            position: u32::MAX,
+            region: Region::Body,
+            innermost_loop: None,
+            loop_depth: 0,
+            preds: SmallVec::new(),
+            succs: SmallVec::new(),
+            reachable: false,
+            idom: None,
+            first: 0,
+            size: 0,
+        };
+        let mut cfg = Self { order: Vec::new(), dominator_order: Vec::new(), nodes: func.block_table(blank) };
+        cfg.nodes[func.entry()].reachable = true;
+        let (mut regions, mut loops) = (vec![Region::Body], Vec::new());
+        for visit in func.walk(func.span(Region::Body)) {
+            match visit {
+                Visit::Block(block) => cfg.add(func, block, regions[regions.len() - 1], &loops),
+                Visit::Enter(Construct::If(branch)) => regions.push(Region::Arm(branch, Arm::Then)),
+                Visit::Enter(Construct::Loop(repeat)) => {
+                    regions.push(Region::Loop(repeat));
+                    loops.push(repeat);
+                }
+                Visit::Else(branch) => {
+                    regions.pop();
+                    regions.push(Region::Arm(branch, Arm::Else));
+                }
+                Visit::Leave(_) => {
+                    if let Some(Region::Loop(_)) = regions.pop() {
+                        loops.pop();
+                    }
+                }
+            }
+        }
+        cfg.number_dominator_tree();
+        cfg
+    }
+
+    fn add(&mut self, func: &Function, block: Block, region: Region, loops: &[Loop]) {
+        let innermost_loop = loops.last().copied();
+        let succs = successors(func, block, innermost_loop);
+        // Only forward edges have been seen so far. The latest first keeps the climb short when there are many.
+        let preds = self.nodes[block].preds.iter().rev().copied();
+        let idom = preds.filter(|&pred| self.is_reachable(pred)).reduce(|a, b| self.common_dominator(a, b));
+        for &succ in &succs {
+            self.nodes[succ].preds.push(block);
+        }
+        let node = &mut self.nodes[block];
+        (node.position, node.region, node.succs, node.idom) = (self.order.len() as u32, region, succs, idom);
+        (node.innermost_loop, node.loop_depth) = (innermost_loop, loops.len() as u32);
+        node.reachable |= idom.is_some();
+        node.size = node.reachable.into();
+        self.order.push(block);
+    }
+
+    fn number_dominator_tree(&mut self) {
+        // From the last child back, each subtree first learns how much of its parent's comes after it.
+        for &block in self.order.iter().rev() {
+            if let Some(parent) = self.nodes[block].idom {
+                self.nodes[parent].size += self.nodes[block].size;
+                self.nodes[block].first = self.nodes[parent].size - 1;
+            }
+        }
+        self.dominator_order = vec![self.order[0]; self.nodes[self.order[0]].size as usize];
+        for &block in &self.order {
+            if let Some(parent) = self.nodes[block].idom {
+                let first = self.nodes[parent].first + self.nodes[parent].size - self.nodes[block].first;
+                self.nodes[block].first = first;
+                self.dominator_order[first as usize] = block;
+            }
+        }
+    }
+
+    /// Every block, in text order.
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The reachable blocks in a pre-order of the dominator tree that puts each after its forward predecessors.
+    pub fn dominator_order(&self) -> &[Block] {
+        &self.dominator_order
+    }
+
+    /// Whether a block is part of the function, and not a deleted one.
+    pub fn contains(&self, block: Block) -> bool {
+        self.nodes[block].position != u32::MAX
+    }
+
+    /// A block's place in text order, which is also its printed number.
+    #[inline]
+    pub fn position(&self, block: Block) -> usize {
+        self.nodes[block].position as usize
+    }
+
+    /// In text order, unreachable ones included.
+    #[inline]
+    pub fn preds(&self, block: Block) -> &[Block] {
+        &self.nodes[block].preds
+    }
+
+    /// Empty for a block that leaves the function.
+    #[inline]
+    pub fn succs(&self, block: Block) -> &[Block] {
+        &self.nodes[block].succs
+    }
+
+    /// The list that holds a block.
+    pub fn region(&self, block: Block) -> Region {
+        self.nodes[block].region
+    }
+
+    #[inline]
+    pub fn innermost_loop(&self, block: Block) -> Option<Loop> {
+        self.nodes[block].innermost_loop
+    }
+
+    #[inline]
+    pub fn loop_depth(&self, block: Block) -> u32 {
+        self.nodes[block].loop_depth
+    }
+
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.nodes[block].reachable
+    }
+
+    /// The immediate dominator; `None` for the entry and for unreachable blocks.
+    #[inline]
+    pub fn idom(&self, block: Block) -> Option<Block> {
+        self.nodes[block].idom
+    }
+
+    /// Whether every path to `b` passes through `a`. That holds for any `a` if `b` is unreachable.
+    #[inline]
+    pub fn dominates(&self, a: Block, b: Block) -> bool {
+        let (a, b) = (&self.nodes[a], &self.nodes[b]);
+        b.first.wrapping_sub(a.first) < a.size || !b.reachable
+    }
+
+    /// The deepest block that dominates two reachable blocks.
+    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            let later = if self.position(a) > self.position(b) { &mut a } else { &mut b };
+            *later = self.idom(*later).unwrap_or(self.order[0]);
+        }
+        a
+    }
+}
+
+fn successors(func: &Function, block: Block, innermost_loop: Option<Loop>) -> SmallVec<[Block; 2]> {
+    let only = match (func[block].jump, func[block].next()) {
+        (Some(Jump::Break), _) => innermost_loop.map(|repeat| func[repeat].after()),
+        (Some(Jump::Continue), _) => innermost_loop.map(|repeat| func[repeat].header()),
+        (Some(Jump::Return | Jump::Halt), _) | (None, Link::Edge(Region::Body)) => None,
+        (None, Link::Construct(Construct::If(branch))) => {
+            return Arm::BOTH.map(|arm| func[branch].arm(arm).first).into();
+        }
+        (None, Link::Construct(Construct::Loop(repeat)) | Link::Edge(Region::Loop(repeat))) => {
+            Some(func[repeat].header())
+        }
+        (None, Link::Edge(Region::Arm(branch, _))) => Some(func[branch].after()),
+    };
+    only.into_iter().collect()
+}

@@ -1,0 +1,90 @@
+//! What may be done to an instruction: removing it, sharing it, moving it.
+
+use super::{Access, DerefKind, Function, Intrinsic, IntrinsicProperties, Modes, Module, Op, Value};
+
+/// How free an instruction is, from the most to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purity {
+    /// A function of its sources. It can be shared, and moved wherever it would have run anyway.
+    Pure,
+    /// Reads the other lanes of its quad. An equal one that dominates it can stand for it, but it never moves.
+    Derivative,
+    /// A phi, a read of memory that can change, or a subgroup operation. It can go if its result is unused.
+    Removable,
+    /// It has an effect, or is not understood.
+    Effect,
+}
+
+impl Function {
+    #[inline]
+    pub fn purity(&self, module: &Module, value: Value) -> Purity {
+        match self[value].op {
+            Op::Alu(_) | Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Deref(_) => Purity::Pure,
+            Op::Phi => Purity::Removable,
+            Op::Tex(tex) if module.textures[tex].has_explicit_lod() => Purity::Pure,
+            Op::Tex(_) => Purity::Derivative,
+            Op::Intrinsic(op, indices) => self.intrinsic_purity(value, op, module.indices[indices].access),
+            Op::Call(_) | Op::UnknownAlu(_) | Op::UnknownIntrinsic(..) => Purity::Effect,
+        }
+    }
+
+    #[inline]
+    fn intrinsic_purity(&self, value: Value, op: Intrinsic, access: Option<Access>) -> Purity {
+        let access = access.unwrap_or_default();
+        let reads_constant =
+            || self[self.arg(value, 0)].deref().is_some_and(|place| Modes::READ_ONLY.contains(place.modes));
+        if !op.info().properties.contains(IntrinsicProperties::ELIMINATE) || access.contains(Access::VOLATILE) {
+            Purity::Effect
+        } else if op.is_pure() || access.contains(Access::REORDERABLE) || op == Intrinsic::LoadDeref && reads_constant()
+        {
+            Purity::Pure
+        } else if op.is_derivative() {
+            Purity::Derivative
+        } else {
+            Purity::Removable
+        }
+    }
+
+    /// Whether an instruction may also run where it would not have: it is pure, and cannot read out of range.
+    pub fn can_speculate(&self, module: &Module, value: Value) -> bool {
+        self.purity(module, value) == Purity::Pure
+            && match self[value].op {
+                Op::Tex(_) => false,
+                Op::Intrinsic(op, indices) => match module.indices[indices].access {
+                    Some(access) if access.contains(Access::SPECULATABLE) => true,
+                    _ if op == Intrinsic::LoadDeref => self.is_always_readable(module, self.arg(value, 0)),
+                    access => access.is_none(),
+                },
+                _ => true,
+            }
+    }
+
+    /// Whether a pointer is a fixed place within an input, the push constants or a statically bound uniform block.
+    fn is_always_readable(&self, module: &Module, mut pointer: Value) -> bool {
+        while let Some(deref) = self[pointer].deref() {
+            let parent = || self.arg(pointer, 0);
+            match deref.kind {
+                DerefKind::Var(_) => return Modes::READ_ONLY.contains(deref.modes),
+                DerefKind::Cast(_) => return deref.modes == Modes::UBO && self.is_fixed_descriptor(parent()),
+                DerefKind::Member(_) => {}
+                DerefKind::Element(index) => {
+                    let length = self[parent()].deref().and_then(|array| module.types.length(array.ty));
+                    if length.is_none_or(|length| index as u32 >= length) {
+                        return false;
+                    }
+                }
+                _ => return false,
+            }
+            pointer = parent();
+        }
+        false
+    }
+
+    /// Whether a value is the first descriptor of a binding. Later ones of an array may be left unbound.
+    fn is_fixed_descriptor(&self, value: Value) -> bool {
+        let source_of = |value: Value, op| (self[value].intrinsic() == Some(op)).then(|| self.arg(value, 0));
+        source_of(value, Intrinsic::LoadVulkanDescriptor)
+            .and_then(|resource| source_of(resource, Intrinsic::VulkanResourceIndex))
+            .is_some_and(|index| self[index].op == Op::Const(0))
+    }
+}

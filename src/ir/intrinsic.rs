@@ -1,0 +1,65 @@
+//! The intrinsics. `tables/intrinsics.tsv` lists them.
+
+use rustc_hash::FxHashMap;
+use std::{fmt, sync::LazyLock};
+
+include!(concat!(env!("OUT_DIR"), "/intrinsic_table.rs"));
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct IntrinsicProperties: u8 {
+        /// It has no effect, so it can go when its result is unused.
+        const ELIMINATE = 1;
+        /// Its result depends on its sources and indices alone.
+        const REORDER = 2;
+        /// It depends on which lanes of the subgroup are active.
+        const SUBGROUP = 4;
+        /// It reads the other lanes of its quad.
+        const QUAD = 8;
+    }
+}
+
+/// One row of the intrinsic table.
+#[derive(Debug)]
+pub struct IntrinsicInfo {
+    pub name: &'static str,
+    pub sources: u8,
+    pub has_result: bool,
+    pub properties: IntrinsicProperties,
+    pub indices: &'static [&'static str],
+}
+
+impl Intrinsic {
+    #[inline]
+    pub fn info(self) -> &'static IntrinsicInfo {
+        &INFO[self as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        static BY_NAME: LazyLock<FxHashMap<&str, Intrinsic>> =
+            LazyLock::new(|| Intrinsic::ALL.iter().map(|&op| (op.name(), op)).collect());
+        BY_NAME.get(name).copied()
+    }
+
+    pub fn is_derivative(self) -> bool {
+        matches!(self, Self::Ddx | Self::DdxFine | Self::DdxCoarse | Self::Ddy | Self::DdyFine | Self::DdyCoarse)
+    }
+
+    /// Whether it is a function of its sources and indices, whatever those are.
+    #[inline]
+    pub fn is_pure(self) -> bool {
+        let properties = self.info().properties;
+        properties.contains(IntrinsicProperties::ELIMINATE | IntrinsicProperties::REORDER)
+            && !properties.contains(IntrinsicProperties::SUBGROUP)
+    }
+}
+
+impl fmt::Display for Intrinsic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,46 @@
+//! NIR's structured SSA form.
+//!
+//! A [`Shader`] is a [`Module`] (variables, types and other tables) and its [`Function`]s. A function holds
+//! dense tables of instructions, blocks, ifs and loops, named by small typed handles. There are no use lists:
+//! a pass counts uses when it needs them, and redirects them in one sweep with [`Replacements`].
+
+mod alu;
+mod builder;
+mod cfg;
+mod changed;
+mod control;
+mod effects;
+mod function;
+mod handle;
+mod indices;
+mod instr;
+mod intrinsic;
+mod module;
+mod replace;
+mod swizzle;
+mod target;
+mod types;
+mod variable;
+
+pub use alu::{AluInfo, AluOp, AluProperties, AluType, BaseType};
+pub use builder::Builder;
+pub use cfg::Cfg;
+pub use changed::Changed;
+pub use control::{
+    Arm, Block, BlockData, BranchHint, Construct, Cursor, If, IfData, Jump, Link, Loop, LoopData, LoopHint, Region,
+    Span, Visit,
+};
+pub use effects::Purity;
+pub use function::{Function, Param};
+pub use handle::{Handle, Interner, SideTable, Table};
+pub use indices::{Access, Indices, IndicesId};
+pub use instr::{Deref, DerefKind, Flags, Instr, LanesId, Op, Shape, Src, Value, bit_mask, sign_extend};
+pub use intrinsic::{Intrinsic, IntrinsicInfo, IntrinsicProperties};
+pub use module::{FloatMode, FunctionId, Module, Name, Shader, Stage, Tex, TexId};
+pub use replace::Replacements;
+pub use swizzle::{MAX_LANES, Swizzle};
+pub use target::{Cost, Price, Target};
+pub use types::{Type, TypeKind, Types};
+pub use variable::{Modes, Var, Variable};
+
+pub(crate) use handle::handle;

@@ -1,0 +1,69 @@
+//! Redirects uses from one value to another.
+
+use super::{Function, SideTable, Value};
+
+/// Pending replacements. A pass collects them, reads through them as it goes, and applies them once.
+#[derive(Clone, Debug, Default)]
+pub struct Replacements {
+    next: SideTable<Value, Option<Value>>,
+    any: bool,
+}
+
+impl Replacements {
+    /// Notes that the users of `old` are to read `new`, which has the same shape.
+    #[inline]
+    pub fn set(&mut self, old: Value, new: Value) {
+        let new = self.resolve(new);
+        if new != old {
+            self.next[old] = Some(new);
+            self.any = true;
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.any
+    }
+
+    #[inline]
+    pub fn is_replaced(&self, value: Value) -> bool {
+        self.next[value].is_some()
+    }
+
+    /// The value that stands for `value` now.
+    #[inline]
+    pub fn resolve(&mut self, mut value: Value) -> Value {
+        while let Some(next) = self.next[value] {
+            if let Some(further) = self.next[next] {
+                self.next[value] = Some(further);
+            }
+            value = next;
+        }
+        value
+    }
+
+    /// Brings one instruction's sources up to date.
+    #[inline]
+    pub fn update(&mut self, func: &mut Function, value: Value) {
+        for src in func.srcs_mut(value) {
+            src.value = self.resolve(src.value);
+        }
+    }
+
+    /// Redirects every use, and takes the replaced instructions out of their blocks.
+    pub fn apply(&mut self, func: &mut Function) {
+        let mut next = self.any.then(|| func.entry());
+        while let Some(block) = next {
+            let (mut phis, mut instrs) =
+                (std::mem::take(&mut func[block].phis), std::mem::take(&mut func[block].instrs));
+            for list in [&mut phis, &mut instrs] {
+                list.retain(|&value| !self.is_replaced(value));
+                list.iter().for_each(|&value| self.update(func, value));
+            }
+            (func[block].phis, func[block].instrs) = (phis, instrs);
+            if let Some(branch) = func.if_after(block) {
+                func[branch].condition = self.resolve(func[branch].condition);
+            }
+            next = func.next_block(block);
+        }
+    }
+}

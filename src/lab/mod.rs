@@ -1,0 +1,1 @@
+//! Experiments on rules, pipelines and corpora.

@@ -1,0 +1,1 @@
+//! The language of rules, pipelines and targets.

@@ -1,0 +1,1 @@
+//! What each opcode means, and an interpreter for whole shaders.

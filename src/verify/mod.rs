@@ -1,0 +1,1 @@
+//! Checks that rules and optimization runs keep the meaning of shaders.
