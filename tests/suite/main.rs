@@ -1,0 +1,3 @@
+//! The integration tests, a topic a module.
+
+mod opcodes;
