@@ -59,6 +59,14 @@ impl Function {
             }
     }
 
+    /// Whether a value is a cast of a deref to the type and modes that it has already.
+    pub fn is_idle_cast(&self, value: Value) -> bool {
+        self[value].deref().is_some_and(|cast| {
+            matches!(cast.kind, DerefKind::Cast(_))
+                && self[self.arg(value, 0)].deref().is_some_and(|from| (from.ty, from.modes) == (cast.ty, cast.modes))
+        })
+    }
+
     /// Whether a pointer is a fixed place within an input, the push constants or a statically bound uniform block.
     fn is_always_readable(&self, module: &Module, mut pointer: Value) -> bool {
         while let Some(deref) = self[pointer].deref() {

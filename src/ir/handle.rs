@@ -173,6 +173,10 @@ impl<H: Handle, T: Hash + Eq> Interner<H, T> {
         self.items.get_index_of(key).map(H::new)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.items.iter()
+    }
+
     /// Like [`Self::intern`], but builds the entity only when it is new.
     pub fn intern_ref<'k, K: Hash + Equivalent<T> + ?Sized>(&mut self, key: &'k K) -> H
     where

@@ -10,6 +10,11 @@ pub struct Replacements {
 }
 
 impl Replacements {
+    /// For a pass that expects to replace much of a function.
+    pub fn sized_for(func: &Function) -> Self {
+        Self { next: SideTable::filled(func.value_count() + func.value_count() / 4, None), any: false }
+    }
+
     /// Notes that the users of `old` are to read `new`, which has the same shape.
     #[inline]
     pub fn set(&mut self, old: Value, new: Value) {

@@ -50,6 +50,11 @@ impl Types {
         if let TypeKind::Vector(_, shape) = self.kind(ty) { Some(shape) } else { None }
     }
 
+    /// The element type of an array, or the column type of a matrix.
+    pub fn element(&self, ty: Type) -> Option<Type> {
+        if let TypeKind::Array { element, .. } = self.kind(ty) { Some(element) } else { None }
+    }
+
     /// How many elements, columns or lanes an index can choose from, if that is known.
     pub fn length(&self, ty: Type) -> Option<u32> {
         match self.kind(ty) {

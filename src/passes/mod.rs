@@ -4,6 +4,8 @@
 mod pass;
 
 pub mod dce;
+pub mod to_ssa;
+pub mod vars_to_ssa;
 
 pub use pass::{Context, OptionKind, OptionSpec, Options, Pass, Run};
 
@@ -11,4 +13,6 @@ pub use pass::{Context, OptionKind, OptionSpec, Options, Pass, Run};
 pub static ALL: &[&Pass] = &[
     // One to a line.
     &dce::PASS,
+    &to_ssa::PASS,
+    &vars_to_ssa::PASS,
 ];

@@ -1,7 +1,7 @@
 //! What a pass is given, and how it describes itself to the pass language.
 
 use crate::analysis::Analyses;
-use crate::ir::{Cfg, Changed, Function, Module, Shader, Target};
+use crate::ir::{Cfg, Changed, Function, Modes, Module, Shader, Target, Var, Variable};
 use std::rc::Rc;
 
 /// What a pass has at hand, besides the function that it works on.
@@ -19,6 +19,27 @@ impl Context<'_> {
     /// The cached control-flow graph. A pass that edits control flow and asks again must first invalidate it.
     pub fn cfg(&mut self, func: &Function) -> Rc<Cfg> {
         self.analyses.cfg(func)
+    }
+
+    /// The kinds of variable that only this run of this function can name.
+    pub fn private_modes(&self) -> Modes {
+        if self.sees_all_uses() { Modes::PRIVATE } else { Modes::FUNCTION_TEMP }
+    }
+
+    /// Whether the globals are named by this function alone, and not by another or by a pointer initializer.
+    pub fn sees_all_uses(&self) -> bool {
+        let points = |variable: &Variable| variable.initializer.as_ref().is_some_and(|text| text.starts_with('&'));
+        self.is_only_function && self.is_entry_point && !self.module.variables.items().iter().any(points)
+    }
+
+    /// Drops the declarations of the variables in `modes` that are not needed.
+    pub fn retain_variables(&mut self, func: &mut Function, modes: Modes, is_needed: impl Fn(Var) -> bool) -> Changed {
+        let (variables, globals) = (&self.module.variables, &mut self.module.globals);
+        let before = func.locals.len() + globals.len();
+        for list in [&mut func.locals, globals] {
+            list.retain(|&var| !modes.contains(variables[var].mode) || is_needed(var));
+        }
+        Changed::Instructions.when(func.locals.len() + self.module.globals.len() != before)
     }
 }
 
