@@ -12,7 +12,11 @@ pub fn intrinsics(table: &str) -> String {
     generate("Intrinsic", "IntrinsicInfo", table, |row| {
         let properties = flag_set("IntrinsicProperties", row[3]);
         let indices: Vec<_> = items(row[4]).collect();
-        format!("sources: {}, has_result: {}, properties: {properties}, indices: &{indices:?}", row[1], row[2] == "yes")
+        let (sources, has_result, offset) = (row[1], row[2] == "yes", row[5].parse::<u8>().ok());
+        format!(
+            "sources: {sources}, has_result: {has_result}, properties: {properties}, indices: &{indices:?},
+             offset_source: {offset:?}"
+        )
     })
 }
 

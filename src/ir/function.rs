@@ -23,6 +23,8 @@ pub struct Function {
     pub attributes: Box<str>,
     /// False for a function that is only declared.
     pub has_body: bool,
+    /// The name of the function that the driver runs once before this one. It is needed though nothing calls it.
+    pub preamble: Option<Box<str>>,
     pub locals: Vec<Var>,
     pub(super) body: Span,
     pub(super) blocks: Table<Block, BlockData>,
@@ -43,6 +45,7 @@ impl Function {
             params: Vec::new(),
             attributes: "".into(),
             has_body: true,
+            preamble: None,
             locals: Vec::new(),
             body: Span { first: block, last: block },
             blocks,

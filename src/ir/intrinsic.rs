@@ -27,6 +27,8 @@ pub struct IntrinsicInfo {
     pub has_result: bool,
     pub properties: IntrinsicProperties,
     pub indices: &'static [&'static str],
+    /// Which source of a load, store or atomic is its offset or address.
+    pub offset_source: Option<u8>,
 }
 
 impl Intrinsic {

@@ -23,6 +23,7 @@ mod ssa;
 mod swizzle;
 mod target;
 mod types;
+mod validate;
 mod variable;
 
 pub use alu::{AluInfo, AluOp, AluProperties, AluType, BaseType};
@@ -45,6 +46,7 @@ pub use ssa::{Slot, SsaBuilder, repair_ssa};
 pub use swizzle::{MAX_LANES, Swizzle};
 pub use target::{Cost, Price, Target};
 pub use types::{Type, TypeKind, Types};
+pub use validate::{Invalid, Site, validate};
 pub use variable::{Modes, Var, Variable};
 
 pub(crate) use handle::handle;

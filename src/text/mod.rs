@@ -1,1 +1,16 @@
-//! NIR as text: finding shaders in a log, reading them and printing them.
+//! NIR as text: reading it in any of Mesa's syntaxes, and printing it in today's.
+//!
+//! ```
+//! let shader = ruleopt::text::read("32 %sum = iadd %a, %b")?;
+//! assert!(ruleopt::text::print(&shader).contains("= iadd %1, %3"));
+//! # Ok::<(), ruleopt::text::ReadError>(())
+//! ```
+
+mod error;
+mod print;
+mod read;
+mod words;
+
+pub use error::ReadError;
+pub use print::print;
+pub use read::{MAX_INSTRUCTIONS, MAX_NESTING, MAX_SHADER_BYTES, read};

@@ -1,0 +1,176 @@
+//! Reads one shader, a line at a time. This file has what stands outside function bodies.
+
+mod alu;
+mod body;
+mod constant;
+mod deref;
+mod fragment;
+mod instr;
+mod intrinsic;
+mod names;
+mod scan;
+mod signature;
+mod variable;
+
+use super::ReadError;
+use crate::ir::{Function, FunctionId, IndicesId, Intrinsic, Modes, Op, Shader, SideTable, Type, Value, Var, validate};
+use body::{Body, Offsets};
+use rustc_hash::FxHashMap;
+use scan::{Parsed, Scanner, fail, respaced};
+
+/// The longest text of one shader. A million deeply indented instructions fit.
+pub const MAX_SHADER_BYTES: usize = 256 << 20;
+
+/// The most instructions and blocks in one shader: over ten times the largest known, and quick to refuse.
+pub const MAX_INSTRUCTIONS: usize = 2_000_000;
+
+/// The deepest nesting of ifs and loops. A large `switch` becomes a chain of ifs some hundreds deep.
+pub const MAX_NESTING: usize = 10_000;
+
+/// Reads and validates the text of one shader, or of a fragment of one.
+pub fn read(text: &str) -> Result<Shader, ReadError> {
+    let mut reader = Reader { text, ..Reader::default() };
+    match reader.read() {
+        Ok(()) => Ok(reader.shader),
+        Err(fault) => Err(ReadError::at(text, fault.offset, fault.message)),
+    }
+}
+
+/// A call, whose callee may be declared further down.
+struct Call<'t> {
+    caller: FunctionId,
+    instr: Value,
+    callee: &'t str,
+}
+
+#[derive(Default)]
+struct Reader<'t> {
+    text: &'t str,
+    shader: Shader,
+    /// The instructions and blocks of the functions read so far.
+    size: usize,
+    /// Each variable in scope.
+    variables: FxHashMap<&'t str, Var>,
+    /// The latest function of each name, and how many share it.
+    functions: FxHashMap<&'t str, (FunctionId, usize)>,
+    calls: Vec<Call<'t>>,
+    offsets: FxHashMap<FunctionId, Offsets>,
+    /// Whether a deref has named each variable.
+    mentioned: SideTable<Var, bool>,
+    // A dump repeats a few spellings many times over, so each is parsed once.
+    pointees: FxHashMap<&'t str, (Modes, Type)>,
+    indices: FxHashMap<(Option<Intrinsic>, &'t str), IndicesId>,
+}
+
+impl<'t> Reader<'t> {
+    fn read(&mut self) -> Parsed<()> {
+        if self.text.len() > MAX_SHADER_BYTES {
+            return fail(0, format!("the shader is longer than the limit of {} MiB", MAX_SHADER_BYTES >> 20));
+        }
+        let mut lines = scan::lines(self.text);
+        let mut is_fragment = true;
+        while let Some(mut line) = lines.next() {
+            let start = line;
+            if line.is_done() {
+                continue;
+            } else if line.eat_word("decl_var") {
+                self.declare_variable(line, Modes::SHADER_TEMP)?;
+            } else if line.eat_word("decl_function") {
+                self.declare_function(line)?;
+            } else if line.eat_word("impl") {
+                let function = self.begin_function(line)?;
+                Body::new(self, function, is_fragment).read_braced(start, &mut lines)?;
+            } else if let Some(key) = header_key(line).filter(|_| self.shader.functions.is_empty()) {
+                is_fragment &= key != "shader";
+                self.header_line(key, line)?;
+            } else if self.shader.bodies().next().is_none() {
+                let function = self.function_named("main");
+                Body::new(self, function, true).read_bare(std::iter::once(start).chain(&mut lines))?;
+            } else {
+                return start.expected("`decl_function` or `impl`");
+            }
+        }
+        self.finish()
+    }
+
+    fn header_line(&mut self, key: &str, line: Scanner) -> Parsed<()> {
+        let header = &mut self.shader.module.header;
+        if key == "shader" && !header.is_empty() {
+            return fail(line.offset(), "a shader starts here, so the one before is cut short");
+        }
+        let value = line.rest().split_once(':').unwrap_or_default().1;
+        header.push(format!("{}: {}", respaced(key), respaced(value)).into());
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Parsed<()> {
+        let functions = &mut self.shader.functions;
+        if let Some((_, func)) = functions.iter().find(|(_, func)| func.is_entry_point() && !func.has_body) {
+            return fail(self.text.len(), format!("the dump is cut short: `{}` has no `impl`", func.name));
+        }
+        let Some(entry) = self.shader.entry_point() else {
+            let is_blank = self.shader.module.header.is_empty() && self.shader.module.globals.is_empty();
+            return fail(
+                self.text.len(),
+                if is_blank { "no NIR found" } else { "the dump is cut short: it has no code" },
+            );
+        };
+        let func = &mut self.shader.functions[entry];
+        if !func.is_entry_point() && !func.attributes.contains("(exported)") {
+            func.attributes = format!("{} (entrypoint)", func.attributes).into();
+        }
+        if self.shader.module.header_value("shader").is_none() {
+            self.shader.module.header.insert(0, "shader: MESA_SHADER_NONE".into());
+        }
+        self.link_calls()?;
+        validate(&self.shader)
+            .or_else(|invalid| fail(self.offsets[&invalid.function].of(invalid.site), invalid.problem))
+    }
+
+    fn link_calls(&mut self) -> Parsed<()> {
+        for &Call { caller, instr, callee: name } in &self.calls {
+            let offset = self.offsets[&caller].instrs[instr] as usize;
+            self.shader.functions[caller][instr].op = match self.functions.get(name) {
+                Some(&(callee, 1)) => Op::Call(callee),
+                Some((_, count)) => {
+                    let advice = "dump the shader after inlining, or build it with function names";
+                    return fail(
+                        offset,
+                        format!("this call is ambiguous: {count} functions are called `{name}`; {advice}"),
+                    );
+                }
+                None => return fail(offset, format!("`{name}` is not declared; is the dump cut short?")),
+            };
+        }
+        Ok(())
+    }
+
+    fn add_function(&mut self, name: &'t str, func: Function) -> FunctionId {
+        let function = self.shader.functions.push(func);
+        let namesakes = self.functions.get(name).map_or(0, |&(_, count)| count);
+        self.functions.insert(name, (function, namesakes + 1));
+        function
+    }
+
+    /// The function that a body of this name belongs to, which need not have been declared.
+    fn function_named(&mut self, name: &'t str) -> FunctionId {
+        match self.functions.get(name) {
+            Some(&(function, _)) if !self.shader.functions[function].has_body => function,
+            _ => self.add_function(name, Function::new(name)),
+        }
+    }
+
+    fn begin_function(&mut self, mut line: Scanner<'t>) -> Parsed<FunctionId> {
+        let name = line.take_while(|byte| !byte.is_ascii_whitespace() && byte != b'{');
+        line.expect("{")?;
+        line.finish()?;
+        Ok(self.function_named(if name.is_empty() { "main" } else { name }))
+    }
+}
+
+/// The key of a line such as `workgroup_size: 8, 8, 1`.
+fn header_key<'t>(mut line: Scanner<'t>) -> Option<&'t str> {
+    let key = line.take_while(|byte| byte.is_ascii_alphanumeric() || b"_-. \t[]".contains(&byte)).trim_ascii_end();
+    let is_label = key.split_ascii_whitespace().any(|word| word == "block");
+    (key.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_label && line.eat(":")).then_some(key)
+}
