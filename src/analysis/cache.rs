@@ -1,5 +1,6 @@
 //! Keeps analyses from one pass to the next.
 
+use super::Liveness;
 use crate::ir::{Cfg, Changed, Function};
 use std::rc::Rc;
 
@@ -7,6 +8,7 @@ use std::rc::Rc;
 #[derive(Debug, Default)]
 pub struct Analyses {
     cfg: Option<Rc<Cfg>>,
+    liveness: Option<Rc<Liveness>>,
 }
 
 impl Analyses {
@@ -14,8 +16,16 @@ impl Analyses {
         self.cfg.get_or_insert_with(|| Rc::new(Cfg::new(func))).clone()
     }
 
+    pub fn liveness(&mut self, func: &Function) -> Rc<Liveness> {
+        let cfg = self.cfg(func);
+        self.liveness.get_or_insert_with(|| Rc::new(Liveness::new(func, &cfg))).clone()
+    }
+
     /// Drops what a change made stale. The scheduler calls it with each pass's result.
     pub fn invalidate(&mut self, changed: Changed) {
+        if changed.any() {
+            self.liveness = None;
+        }
         if changed == Changed::ControlFlow {
             self.cfg = None;
         }
@@ -27,6 +37,7 @@ impl Analyses {
             let fresh = Cfg::new(func);
             cached.order() == fresh.order()
                 && fresh.order().iter().all(|&block| cached.succs(block) == fresh.succs(block))
+                && self.liveness.as_ref().is_none_or(|liveness| liveness.is_current(func, &fresh))
         })
     }
 }

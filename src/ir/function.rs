@@ -192,6 +192,12 @@ impl Function {
         self.blocks().flat_map(|block| self[block].values())
     }
 
+    /// What a block's instructions, phis aside, and the `if` after it read.
+    pub fn uses_in(&self, block: Block) -> impl Iterator<Item = Value> {
+        let sources = self[block].instrs.iter().flat_map(|&value| self.srcs(value)).map(|src| src.value);
+        sources.chain(self.if_after(block).map(|branch| self[branch].condition))
+    }
+
     /// How often each value is a source or an `if` condition.
     pub fn use_counts(&self) -> SideTable<Value, u32> {
         let mut counts = self.value_table(0);

@@ -43,6 +43,12 @@ impl Shape {
     pub const fn scalar(bits: u8) -> Self {
         Self { bits, lanes: 1 }
     }
+
+    /// A bit for each lane, as in a write mask.
+    #[inline]
+    pub fn lane_mask(self) -> u16 {
+        bit_mask(self.lanes) as u16
+    }
 }
 
 bitflags::bitflags! {

@@ -3,6 +3,12 @@
 use super::{AluOp, Builder, Flags, Function, Src, Value};
 use smallvec::SmallVec;
 
+/// The lanes that are in a mask, in order.
+#[inline]
+pub fn set_lanes(mask: u16) -> impl Iterator<Item = u8> {
+    (0..(u16::BITS - mask.leading_zeros()) as u8).filter(move |lane| mask >> lane & 1 == 1)
+}
+
 impl Function {
     /// One lane of a value as a scalar operand, taken from its source if the value is a `vecN` or `mov`.
     #[inline]

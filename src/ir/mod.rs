@@ -9,6 +9,7 @@ mod builder;
 mod cfg;
 mod changed;
 mod control;
+mod edits;
 mod effects;
 mod function;
 mod handle;
@@ -34,12 +35,14 @@ pub use control::{
     Arm, Block, BlockData, BranchHint, Construct, Cursor, If, IfData, Jump, Link, Loop, LoopData, LoopHint, Region,
     Span, Visit,
 };
+pub use edits::Edits;
 pub use effects::Purity;
 pub use function::{Function, Param};
 pub use handle::{Handle, Interner, SideTable, Table};
 pub use indices::{Access, Indices, IndicesId};
 pub use instr::{Deref, DerefKind, Flags, Instr, LanesId, Op, Shape, Src, Value, bit_mask, sign_extend};
 pub use intrinsic::{Intrinsic, IntrinsicInfo, IntrinsicProperties};
+pub use lanes::set_lanes;
 pub use module::{FloatMode, FunctionId, Module, Name, Shader, Stage, Tex, TexId};
 pub use replace::Replacements;
 pub use ssa::{Slot, SsaBuilder, repair_ssa};

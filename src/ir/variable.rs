@@ -43,6 +43,14 @@ impl Modes {
         Self::UNIFORM.union(Self::SHADER_IN).union(Self::UBO).union(Self::PUSH_CONST).union(Self::CONSTANT);
     /// Memory that one invocation has to itself, and that nobody sees afterwards.
     pub const PRIVATE: Self = Self::SHADER_TEMP.union(Self::FUNCTION_TEMP);
+    /// Memory that the application can bind, or point to, in more than one way at once.
+    pub const BUFFERS: Self = Self::SSBO.union(Self::GLOBAL);
+
+    /// These modes, and those whose memory may be the same.
+    #[inline]
+    pub fn with_aliases(self) -> Self {
+        if self.intersects(Self::BUFFERS) { self | Self::BUFFERS } else { self }
+    }
 }
 
 /// A `decl_var` line. The parts that no pass reads are kept as text.

@@ -21,11 +21,6 @@ impl Context<'_> {
         self.analyses.cfg(func)
     }
 
-    /// The kinds of variable that only this run of this function can name.
-    pub fn private_modes(&self) -> Modes {
-        if self.sees_all_uses() { Modes::PRIVATE } else { Modes::FUNCTION_TEMP }
-    }
-
     /// Whether the globals are named by this function alone, and not by another or by a pointer initializer.
     pub fn sees_all_uses(&self) -> bool {
         let points = |variable: &Variable| variable.initializer.as_ref().is_some_and(|text| text.starts_with('&'));

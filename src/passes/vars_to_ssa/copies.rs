@@ -6,8 +6,8 @@
 
 use super::parts::{Part, Parts, Step};
 use crate::ir::{
-    Builder, Changed, Deref, DerefKind, Flags, Function, IndicesId, Intrinsic, Module, Name, Op, Shape, SideTable, Src,
-    Type, TypeKind, Value,
+    Builder, Changed, Deref, DerefKind, Function, IndicesId, Intrinsic, Module, Name, Op, Shape, SideTable, Type,
+    TypeKind, Types, Value,
 };
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -15,14 +15,13 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 /// A copy of more vectors than this stays whole: so many values would not fit in registers.
 const MAX_VECTORS: usize = 256;
 
-/// The steps from the ends of a copy down to one vector: an index, or a member with its type.
-type Path = Vec<(DerefKind, Option<Type>)>;
+/// The steps from the ends of a copy down to one vector, each with the type that it leads to.
+type Path = Vec<(DerefKind, Type)>;
 
 pub fn split(func: &mut Function, module: &mut Module, parts: &mut Parts) -> Changed {
     if parts.copies.is_empty() {
         return Changed::No;
     }
-    parts.mark_indexed();
     let copies = std::mem::take(&mut parts.copies);
     let mut outlines = Outlines::new(parts, func, &copies);
     let mut plans: FxHashMap<Value, Plan> = FxHashMap::default();
@@ -51,7 +50,7 @@ pub fn split(func: &mut Function, module: &mut Module, parts: &mut Parts) -> Cha
             let mut build = Builder::at_end(func, block);
             match plans.get(&value) {
                 Some(plan) => plan.emit(&mut build, module, value),
-                None => drop(build.place(value)),
+                None => func[block].instrs.push(value),
             }
         }
     }
@@ -115,8 +114,11 @@ impl Plan {
     fn new(func: &Function, module: &Module, parts: &Parts, outlines: &mut Outlines, copy: Value) -> Option<Self> {
         let Op::Intrinsic(_, indices) = func[copy].op else { return None };
         let [wildcards, source_wildcards] = [0, 1].map(|end| {
-            let links = chain(func, func.arg(copy, end)).into_iter().filter(|&link| is_wildcard(func, link));
-            links.map(|link| module.types.length(func[func.arg(link, 0)].deref()?.ty)).collect::<Option<Vec<u32>>>()
+            let links =
+                func.deref_path(func.arg(copy, end)).1.into_iter().filter(|step| step.1.kind == DerefKind::Wildcard);
+            links
+                .map(|(link, _)| module.types.length(func[func.arg(link, 0)].deref()?.ty))
+                .collect::<Option<Vec<u32>>>()
         });
         if wildcards != source_wildcards || module.indices[indices].text().contains("volatile") {
             return None;
@@ -138,13 +140,13 @@ impl Plan {
                 TypeKind::Array { element, length } => {
                     let indices = (0..length.filter(|&length| length as usize <= MAX_VECTORS)? as i32).rev();
                     let part = inside.first().map(|&(_, part)| part);
-                    pending.extend(indices.map(|index| (longer((DerefKind::Element(index), None)), element, part)));
+                    pending.extend(indices.map(|index| (longer((DerefKind::Element(index), element)), element, part)));
                 }
                 TypeKind::Other => {
                     plan.has_struct = true;
                     for (name, part) in inside.into_iter().rev() {
                         let ty = parts.all[part].ty;
-                        pending.push((longer((DerefKind::Member(name?), Some(ty))), ty, Some(part)));
+                        pending.push((longer((DerefKind::Member(name?), ty)), ty, Some(part)));
                     }
                 }
             }
@@ -157,16 +159,16 @@ impl Plan {
         let Op::Intrinsic(_, indices) = build.func[copy].op else { return };
         let [to, from] = ["dst_access", "src_access"].map(|key| module.indices[indices].get(key).unwrap_or("none"));
         let (to, from) = (to.to_owned(), from.to_owned());
-        let load_indices = module.indices.intern_ref(format!("access={from}").as_str());
+        let load_indices = module.load_indices(&from);
         let mut stores: Vec<(IndicesId, [Value; 2])> = Vec::new();
         for repeat in 0..self.wildcards.iter().product::<u32>() * u32::from(!self.vectors.is_empty()) {
-            let ends = [0, 1].map(|end| self.fill_wildcards(build, build.func.arg(copy, end), repeat));
+            let ends = [0, 1].map(|end| self.fill_wildcards(build, &module.types, build.func.arg(copy, end), repeat));
             for (path, shape) in &self.vectors {
                 let [target, source] = ends.map(|end| {
-                    path.iter().fold(end, |parent, &(kind, ty)| build.deref_into(&module.types, parent, kind, ty))
+                    path.iter().fold(end, |parent, &(kind, ty)| build.deref_into(&module.types, parent, kind, ty, None))
                 });
                 let loaded = build.intrinsic(Intrinsic::LoadDeref, load_indices, *shape, &[source]);
-                stores.push((module.store_indices(u16::MAX, shape.lanes, &to), [target, loaded]));
+                stores.push((module.store_indices(shape.lane_mask(), shape.lanes, &to), [target, loaded]));
             }
         }
         for (indices, args) in stores {
@@ -175,32 +177,14 @@ impl Plan {
     }
 
     /// Builds a pointer again with the digits of `repeat` for its wildcards.
-    fn fill_wildcards(&self, build: &mut Builder, pointer: Value, mut repeat: u32) -> Value {
-        let (mut lengths, mut rebuilt) = (self.wildcards.iter(), None);
-        for link in chain(build.func, pointer) {
-            let (instr, mut srcs) = (build.func[link], build.func.srcs(link).to_vec());
-            let mut op = instr.op;
-            if let Some(deref) = instr.deref().filter(|_| is_wildcard(build.func, link)) {
+    fn fill_wildcards(&self, build: &mut Builder, types: &Types, pointer: Value, mut repeat: u32) -> Value {
+        let (mut lengths, (root, steps)) = (self.wildcards.iter(), build.func.deref_path(pointer));
+        steps.into_iter().fold(root, |parent, (link, Deref { mut kind, ty, .. })| {
+            if kind == DerefKind::Wildcard {
                 let length = lengths.next().copied().unwrap_or(1);
-                op = Op::Deref(Deref { kind: DerefKind::Element((repeat % length) as i32), ..deref });
-                repeat /= length;
-            } else if rebuilt.is_none() {
-                continue;
+                (kind, repeat) = (DerefKind::Element((repeat % length) as i32), repeat / length);
             }
-            srcs[0] = rebuilt.map_or(srcs[0], Src::new);
-            rebuilt = Some(build.instr(op, instr.shape, Flags::empty(), &srcs));
-        }
-        rebuilt.unwrap_or(pointer)
+            build.deref_into(types, parent, kind, ty, build.func.srcs(link).get(1).map(|index| index.value))
+        })
     }
-}
-
-fn is_wildcard(func: &Function, link: Value) -> bool {
-    func[link].deref().is_some_and(|deref| deref.kind == DerefKind::Wildcard)
-}
-
-/// The derefs that lead to a pointer, from the first.
-fn chain(func: &Function, pointer: Value) -> Vec<Value> {
-    let mut links: Vec<Value> = func.deref_chain(pointer).map(|(link, _)| link).collect();
-    links.reverse();
-    links
 }

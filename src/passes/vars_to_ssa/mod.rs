@@ -5,10 +5,10 @@
 
 mod copies;
 mod initializer;
-mod parts;
+pub(super) mod parts;
 
 use super::{Context, Pass, Run};
-use crate::ir::{Block, Builder, Changed, Function, Intrinsic, Module, Op, SsaBuilder, Value, Var};
+use crate::ir::{Block, Builder, Changed, Function, Intrinsic, Module, Op, SsaBuilder, Value};
 use parts::{Fate, Parts};
 
 pub static PASS: Pass = Pass {
@@ -19,16 +19,11 @@ pub static PASS: Pass = Pass {
 };
 
 pub fn vars_to_ssa(func: &mut Function, cx: &mut Context) -> Changed {
-    let modes = cx.private_modes();
-    let is_candidate = |module: &Module, var: Var| modes.contains(module.variables[var].mode);
-    if func.locals.is_empty() && !cx.module.globals.iter().any(|&var| is_candidate(cx.module, var)) {
-        return Changed::No;
-    }
-    let mut parts = Parts::survey(func, cx.module, modes);
+    let Some(mut parts) = Parts::of(func, cx) else { return Changed::No };
     let mut changed = copies::split(func, cx.module, &mut parts);
     if changed.any() {
-        parts = Parts::survey(func, cx.module, modes);
-        std::mem::take(&mut parts.copies).into_iter().for_each(|copy| parts.pin_sources(func, copy));
+        parts = Parts::survey(func, cx.module, parts.modes);
+        parts.pin_copies(func);
     }
     if parts.decide() {
         let cfg = cx.cfg(func);
@@ -49,7 +44,7 @@ pub fn vars_to_ssa(func: &mut Function, cx: &mut Context) -> Changed {
         ssa.finish(func, &cfg);
         changed = Changed::Instructions;
     }
-    changed | cx.retain_variables(func, modes, |var| parts.is_needed(var))
+    changed | cx.retain_variables(func, parts.modes, |var| parts.is_needed(var))
 }
 
 /// Replaces an instruction if it concerns a promoted part, and says whether it did.
@@ -72,7 +67,7 @@ fn promote(build: &mut Builder, module: &Module, parts: &Parts, ssa: &mut SsaBui
                 }
                 Fate::DynamicLane(slot) => {
                     let vector = ssa.read(build.func, slot, block);
-                    build.extract_lane(vector, parts::lane_index(build.func, pointer))
+                    build.extract_lane(vector, build.func.arg(build.func.skip_idle_casts(pointer), 1))
                 }
                 Fate::Goes => build.undef(instr.shape),
             };
@@ -92,7 +87,11 @@ fn promote(build: &mut Builder, module: &Module, parts: &Parts, ssa: &mut SsaBui
                 }
                 Fate::DynamicLane(slot) if mask != 0 => {
                     let old = ssa.read(build.func, slot, block);
-                    ssa.write(slot, block, build.insert_lane(old, parts::lane_index(build.func, pointer), value));
+                    ssa.write(
+                        slot,
+                        block,
+                        build.insert_lane(old, build.func.arg(build.func.skip_idle_casts(pointer), 1), value),
+                    );
                 }
                 _ => {}
             }

@@ -5,6 +5,7 @@ use crate::ir::{
     Access, Builder, Deref, DerefKind, Function, Handle, Intrinsic, Modes, Module, Name, Op, Shape, SideTable, Slot,
     SsaBuilder, Table, Type, Value, Var, handle,
 };
+use crate::passes::Context;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -52,10 +53,14 @@ pub struct PartData {
     pub indexed: bool,
     /// Whether the path to here has an index that is out of range.
     outside: bool,
+    /// Whether the path to here has a run-time index.
+    dynamic: bool,
     fate: Fate,
 }
 
 pub struct Parts {
+    /// The kinds of variable that are looked at.
+    pub modes: Modes,
     pub all: Table<Part, PartData>,
     /// Each `copy_deref`.
     pub copies: Vec<Value>,
@@ -66,8 +71,16 @@ pub struct Parts {
 }
 
 impl Parts {
+    /// `None` if there is no private variable.
+    pub fn of(func: &Function, cx: &Context) -> Option<Self> {
+        let has_globals = cx.module.globals.iter().any(|&var| cx.module.variables[var].mode == Modes::SHADER_TEMP);
+        let modes = if has_globals && cx.sees_all_uses() { Modes::PRIVATE } else { Modes::FUNCTION_TEMP };
+        (modes == Modes::PRIVATE || !func.locals.is_empty()).then(|| Self::survey(func, cx.module, modes))
+    }
+
     pub fn survey(func: &Function, module: &Module, modes: Modes) -> Self {
         let mut parts = Self {
+            modes,
             all: Table::default(),
             copies: Vec::new(),
             named_by: func.value_table(None),
@@ -120,6 +133,15 @@ impl Parts {
         func.srcs(value).iter().for_each(|src| self.pin(src.value));
     }
 
+    pub fn pin_copies(&mut self, func: &Function) {
+        std::mem::take(&mut self.copies).into_iter().for_each(|copy| self.pin_sources(func, copy));
+    }
+
+    /// Takes in a deref that was built after the survey.
+    pub fn note(&mut self, func: &Function, module: &Module, value: Value) {
+        func[value].deref().into_iter().for_each(|deref| self.note_deref(func, module, value, deref));
+    }
+
     #[inline]
     fn note_deref(&mut self, func: &Function, module: &Module, value: Value, deref: Deref) {
         if let DerefKind::Var(var) = deref.kind {
@@ -146,10 +168,11 @@ impl Parts {
 
     fn add(&mut self, module: &Module, parent: Option<(Part, Step)>, var: Var, ty: Type) -> Part {
         let outside = parent.is_some_and(|(parent, step)| step == Step::OutOfRange || self.all[parent].outside);
+        let dynamic = parent.is_some_and(|(parent, step)| step == Step::Any || self.all[parent].dynamic);
         let root = self.roots[var].unwrap_or(Part::new(self.all.len()));
         let (shape, fate) = (module.types.shape(ty).unwrap_or(Shape::NONE), Fate::Goes);
         let (accessed, pinned, indexed) = (false, false, false);
-        self.all.push(PartData { parent, root, var, ty, shape, accessed, pinned, indexed, outside, fate })
+        self.all.push(PartData { parent, root, var, ty, shape, accessed, pinned, indexed, outside, dynamic, fate })
     }
 
     fn add_root(&mut self, module: &Module, var: Var, ty: Type) -> Part {
@@ -175,11 +198,24 @@ impl Parts {
 
     /// The vector that a part is, or is a lane of.
     #[inline]
-    fn vector_of(&self, part: Part) -> Part {
+    pub fn vector_of(&self, part: Part) -> Part {
         match self.all[part].parent {
             Some((parent, _)) if self.all[parent].shape != Shape::NONE => parent,
             _ => part,
         }
+    }
+
+    /// The same, and the first lane of it that a part with a constant path covers.
+    pub fn vector_and_lane(&self, part: Part) -> (Part, u8) {
+        match self.all[part].parent {
+            Some((parent, Step::Element(lane))) if parent == self.vector_of(part) => (parent, lane as u8),
+            _ => (part, 0),
+        }
+    }
+
+    /// Whether a run-time index chooses between array elements on the way to a part.
+    pub fn is_dynamic(&self, part: Part) -> bool {
+        self.all[self.vector_of(part)].dynamic
     }
 
     #[inline]
@@ -193,24 +229,15 @@ impl Parts {
         }
         let vector = self.vector_of(part);
         self.all[vector].accessed = true;
-    }
-
-    /// Marks the variables in which a run-time index chooses between array elements.
-    pub fn mark_indexed(&mut self) {
-        let mut is_dynamic = SideTable::filled(self.all.len(), false);
-        for part in self.all.handles() {
-            let PartData { parent: Some((parent, step)), root, accessed, .. } = self.all[part] else { continue };
-            is_dynamic[part] = is_dynamic[parent] || step == Step::Any;
-            self.all[root].indexed |= is_dynamic[part] && accessed;
+        if let PartData { dynamic: true, root, .. } = self.all[vector] {
+            self.all[root].indexed = true;
         }
     }
 
     /// Settles which parts stay in memory, and says whether any other is left.
     pub fn decide(&mut self) -> bool {
-        self.mark_indexed();
         // For each part with a constant path, the paths with run-time indices that may reach it.
         let mut shadows: FxHashMap<Part, SmallVec<[Part; 2]>> = FxHashMap::default();
-        let mut is_dynamic = SideTable::default();
         for part in self.all.handles() {
             let PartData { parent, root, accessed, outside, .. } = self.all[part];
             let mut stays = self.all[root].pinned;
@@ -219,9 +246,9 @@ impl Parts {
                 let paths = over_parent.flat_map(|&shadow| [(shadow, step), (shadow, Step::Any)]);
                 let over = paths.chain([(parent, Step::Any)]).filter_map(|path| self.children.get(&path).copied());
                 let over: SmallVec<[Part; 2]> = over.take(MAX_SHADOWS + 1).collect();
-                is_dynamic[part] = is_dynamic[parent] || step == Step::Any || over.len() > MAX_SHADOWS;
-                stays = accessed && (is_dynamic[part] || over.iter().any(|&shadow| self.all[shadow].accessed));
-                if !over.is_empty() && !is_dynamic[part] {
+                self.all[part].dynamic |= self.all[parent].dynamic || over.len() > MAX_SHADOWS;
+                stays = accessed && (self.all[part].dynamic || over.iter().any(|&shadow| self.all[shadow].accessed));
+                if !over.is_empty() && !self.all[part].dynamic {
                     shadows.insert(part, over);
                 }
             }
@@ -276,12 +303,4 @@ impl Parts {
     pub fn is_needed(&self, var: Var) -> bool {
         self.roots[var].is_some_and(|root| self.all[root].fate == Fate::Stays)
     }
-}
-
-/// The index of a pointer whose fate is [`Fate::DynamicLane`].
-pub fn lane_index(func: &Function, mut pointer: Value) -> Value {
-    while func[pointer].deref().is_some_and(|deref| matches!(deref.kind, DerefKind::Cast(_))) {
-        pointer = func.arg(pointer, 0);
-    }
-    func.arg(pointer, 1)
 }
