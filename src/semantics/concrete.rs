@@ -117,7 +117,7 @@ impl Primitive {
     }
 
     /// Whether `result` is known to be the same in every rounding mode.
-    fn is_exact(self, a: Word, b: Word, result: Word) -> bool {
+    pub(super) fn is_exact(self, [a, b, c]: [Word; 3], result: Word) -> bool {
         use Primitive::*;
         let sum_is_exact = |a: f64, b: f64| result.float() - a == b && result.float() - b == a;
         match self {
@@ -127,7 +127,11 @@ impl Primitive {
             FloatResize(_, Rounding::Nearest) => a.float() == result.float(),
             UnsignedToFloat(_) => result.float() as i128 == a.pattern.into(),
             SignedToFloat(_) => result.float() as i128 == a.signed().into(),
-            FloatDiv | Fma | Sqrt | Exp2 | Log2 | Pow | Sin | Cos | Scale => false,
+            Fma => {
+                let product = FloatMul.evaluate(a, b, c);
+                FloatMul.is_exact([a, b, c], product) && sum_is_exact(product.float(), c.float())
+            }
+            FloatDiv | Sqrt | Exp2 | Log2 | Pow | Sin | Cos | Scale => false,
             _ => true,
         }
     }
@@ -154,7 +158,7 @@ impl Domain for Folder {
     fn primitive(&self, primitive: Primitive, operands: &[Word]) -> Word {
         let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).copied().unwrap_or_default());
         let result = primitive.evaluate(a, b, c);
-        if self.mode.rounds_to_zero(result.bits) && !primitive.is_exact(a, b, result) {
+        if self.mode.rounds_to_zero(result.bits) && !primitive.is_exact([a, b, c], result) {
             self.declined.set(true);
         }
         result

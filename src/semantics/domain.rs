@@ -95,6 +95,17 @@ impl Primitive {
         }
     }
 
+    #[inline]
+    pub fn gives_float(self) -> bool {
+        use Primitive::*;
+        let is_arithmetic =
+            matches!(self, FloatNeg | FloatAbs | FloatAdd | FloatSub | FloatMul | FloatDiv | Fma | Sqrt);
+        let is_function = matches!(self, FloatMin | FloatMax | Exp2 | Log2 | Pow | Sin | Cos | Scale | Significand);
+        is_arithmetic
+            || is_function
+            || matches!(self, Integral(_) | FloatResize(..) | UnsignedToFloat(_) | SignedToFloat(_))
+    }
+
     /// The operand that sets the size of the result.
     #[inline]
     pub fn sizing_operand(self) -> usize {

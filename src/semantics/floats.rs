@@ -60,3 +60,12 @@ pub fn largest_finite(bits: u8) -> f64 {
         _ => f64::MAX,
     }
 }
+
+/// The distance from 1 to the next float.
+pub fn epsilon(bits: u8) -> f64 {
+    match bits {
+        16 => 1.0 / 1024.0,
+        32 => f32::EPSILON.into(),
+        _ => f64::EPSILON,
+    }
+}

@@ -1,1 +1,7 @@
-//! Checks that rules and optimization runs keep the meaning of shaders.
+//! Finding faults: random shaders, comparing shaders, proving rules, and narrowing a fault down.
+
+mod equiv;
+mod generate;
+
+pub use equiv::{Difference, Verdict, equiv, equiv_with_effort};
+pub use generate::{Outline, Recipe, generate};

@@ -1,3 +1,4 @@
 //! The integration tests, a topic a module.
 
+mod generate;
 mod opcodes;

@@ -1,0 +1,130 @@
+//! ALU instructions: the opcode's meaning, and what the instruction's flags leave undefined.
+
+use super::address::{digest, mix};
+use super::machine::{Frame, Machine};
+use super::{Marks, Tracked};
+use crate::ir::{AluOp, BaseType, Flags, Value, bit_mask};
+use crate::semantics::{apply, apply_lane};
+
+impl Machine<'_, '_, '_> {
+    pub(super) fn arithmetic(&mut self, frame: &mut Frame, value: Value, op: AluOp) {
+        let func = frame.func;
+        let (srcs, flags) = (func.srcs(value), func[value].flags);
+        let operand = |frame: &Frame, index: usize, component: usize, lane| {
+            frame.get(srcs[index].value, srcs[index].swizzle.lane(component as u8).into(), lane)
+        };
+        if op == AluOp::Mov {
+            return frame.define(value, self.active, |frame, component, lane| operand(frame, 0, component, lane));
+        }
+        if op.is_vec() {
+            return frame.define(value, self.active, |frame, component, lane| operand(frame, component, 0, lane));
+        }
+        if op.is_per_lane() {
+            let bits = func[value].shape.bits;
+            return frame.define(value, self.active, |frame, component, lane| {
+                self.compute(op, flags, bits, |index| operand(frame, index, component, lane))
+            });
+        }
+        for lane in self.active {
+            self.begin(op, flags);
+            let read = |index, component| self.checked(op, index, operand(frame, index, component, lane));
+            let Some(results) = apply(&self.tracker, op, self.inputs.hints.float_mode, read) else {
+                return self.uninterpreted(frame, value, op.name());
+            };
+            for (component, &result) in (0..frame.width(value)).zip(results.iter().cycle()) {
+                frame.set(value, component, lane, self.finish(op, result));
+            }
+        }
+    }
+
+    /// One component of a per-lane opcode, whose result has `bits`.
+    pub(super) fn compute(&self, op: AluOp, flags: Flags, bits: u8, operand: impl Fn(usize) -> Tracked) -> Tracked {
+        self.begin(op, flags);
+        let read = |index| self.checked(op, index, operand(index));
+        let Some(result) = apply_lane(&self.tracker, op, self.inputs.hints.float_mode, read) else {
+            let mut operands: Vec<_> = (0..op.info().sources.len()).map(operand).collect();
+            if op.is_commutative() {
+                operands[..2].sort_by_key(|operand| operand.pattern);
+            }
+            return self.function_of(digest(op.name()), &operands, bits, op.info().result.base == BaseType::Float);
+        };
+        if flags.intersects(Flags::NO_WRAP) && op.info().sources.len() == 2 && wraps(op, flags, operand(0), operand(1))
+        {
+            self.tracker.poisoned.set(true);
+        }
+        self.finish(op, result)
+    }
+
+    /// Some fixed function of the operands.
+    pub(super) fn function_of(&self, key: u64, operands: &[Tracked], bits: u8, is_float: bool) -> Tracked {
+        let key = operands.iter().fold(key, |key, operand| mix(key, operand.pattern));
+        operands.iter().fold(self.inputs.value(key, bits, is_float, false), |result, &operand| result.needing(operand))
+    }
+
+    /// An ALU instruction whose opcode has no known meaning.
+    pub(super) fn uninterpreted(&self, frame: &mut Frame, value: Value, name: &str) {
+        let func = frame.func;
+        let is_float = frame.code.steps[value].read_as_float;
+        frame.define(value, self.active, |frame, component, lane| {
+            let read = |(index, src): (usize, &crate::ir::Src)| {
+                let count = if func[value].alu().is_some() { func.src_lanes(value, index) } else { 1 };
+                let first = if func[value].alu().is_some() { 0 } else { component as u8 };
+                let (source, swizzle) = (src.value, src.swizzle);
+                (first..first + count).map(move |at| frame.get(source, swizzle.lane(at).into(), lane))
+            };
+            let operands: Vec<_> = func.srcs(value).iter().enumerate().flat_map(read).collect();
+            self.function_of(mix(digest(name), component as u64), &operands, func[value].shape.bits, is_float)
+        });
+    }
+
+    fn begin(&self, op: AluOp, flags: Flags) {
+        use AluOp::*;
+        // Drivers expand these in several ways, even when they are exact.
+        let is_compound = matches!(op, Flrp | Fmod | Frem | Frsq | F2fmp) || op.info().sources[0].lanes > Some(1);
+        self.tracker.flags.set(if is_compound { flags - Flags::EXACT } else { flags });
+        self.tracker.poisoned.set(false);
+    }
+
+    #[inline]
+    fn checked(&self, op: AluOp, index: usize, operand: Tracked) -> Tracked {
+        if op.info().sources[index].base == BaseType::Float {
+            self.check_special(operand);
+        }
+        operand
+    }
+
+    /// Infinities and NaNs are undefined, going in or coming out, unless the instruction preserves them.
+    #[inline]
+    fn check_special(&self, float: Tracked) {
+        let number = float.word().float();
+        let needed = if number.is_nan() { Flags::PRESERVE_NAN } else { Flags::PRESERVE_INF };
+        if !number.is_finite() && !self.tracker.flags.get().contains(needed) {
+            self.tracker.poisoned.set(true);
+        }
+    }
+
+    #[inline]
+    fn finish(&self, op: AluOp, mut result: Tracked) -> Tracked {
+        if op.info().result.base == BaseType::Float {
+            self.check_special(result);
+            result = self.tracker.loosen_zero(result.marked(Marks::FLOAT));
+        }
+        if self.tracker.poisoned.get() { result.marked(Marks::UNDEFINED) } else { result }
+    }
+}
+
+/// Whether an instruction breaks its promise not to wrap.
+fn wraps(op: AluOp, flags: Flags, a: Tracked, b: Tracked) -> bool {
+    let (a, b) = (a.word(), b.word());
+    let exact = |x: i128, y: i128| match op {
+        AluOp::Iadd => x + y,
+        AluOp::Isub => x - y,
+        AluOp::Imul => x.saturating_mul(y),
+        AluOp::Ishl => x << (b.pattern % u64::from(a.bits)),
+        _ => 0,
+    };
+    let highest = i128::from(bit_mask(a.bits));
+    let signed = exact(a.signed().into(), b.signed().into());
+    flags.contains(Flags::NO_UNSIGNED_WRAP) && !(0..=highest).contains(&exact(a.pattern.into(), b.pattern.into()))
+        || flags.contains(Flags::NO_SIGNED_WRAP) && !(!(highest / 2)..=highest / 2).contains(&signed)
+}
