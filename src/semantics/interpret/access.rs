@@ -6,7 +6,7 @@ use super::inputs::fraction;
 use super::invocation::{Event, Writes};
 use super::machine::{Frame, Machine};
 use super::pointer::{aliased_root, space_of};
-use super::{Cells, Failure, Marks, Tracked};
+use super::{Cells, Failure, Marks, OnUndefined, Tracked};
 use crate::ir::{Access, AluOp, BaseType, Flags, Handle, Modes, Stage, Value};
 
 /// Where one lane of memory is, and what is expected there.
@@ -34,6 +34,9 @@ impl Machine<'_, '_, '_> {
             Place::Offset { space, .. } => (space, footprint(bits)),
         };
         let is_in_buffer = target.is_some_and(|deref| deref.modes.intersects(Modes::SSBO | Modes::UBO | Modes::GLOBAL));
+        // Mesa's code motion takes reorderable loads out of their guards. A reference run notes them all.
+        let is_hoistable = transfer.access.intersects(Access::SPECULATABLE | Access::REORDERABLE)
+            && self.settings.on_undefined == OnUndefined::CarryOn;
         let is_volatile = transfer.access.contains(Access::VOLATILE) && space.is_visible();
         for lane in self.active {
             let start = self.locate(frame, value, &transfer.place, lane);
@@ -42,7 +45,7 @@ impl Machine<'_, '_, '_> {
             {
                 continue;
             }
-            if is_in_buffer && !transfer.access.contains(Access::SPECULATABLE) {
+            if is_in_buffer && !is_hoistable {
                 self.note_reach(frame, func.arg(value, 0), lane);
             }
             let name = self.settings.name_places.then(|| self.name(frame, value, &transfer.place, lane));

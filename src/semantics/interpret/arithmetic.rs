@@ -52,6 +52,9 @@ impl Machine<'_, '_, '_> {
         {
             self.tracker.poisoned.set(true);
         }
+        if is_outside_domain(op, &operand) {
+            self.tracker.poisoned.set(true);
+        }
         self.finish(op, result)
     }
 
@@ -127,4 +130,19 @@ fn wraps(op: AluOp, flags: Flags, a: Tracked, b: Tracked) -> bool {
     let signed = exact(a.signed().into(), b.signed().into());
     flags.contains(Flags::NO_UNSIGNED_WRAP) && !(0..=highest).contains(&exact(a.pattern.into(), b.pattern.into()))
         || flags.contains(Flags::NO_SIGNED_WRAP) && !(!(highest / 2)..=highest / 2).contains(&signed)
+}
+
+/// Whether the operands are ones that shading languages leave undefined. Mesa's folder gives these a value, and its
+/// optimizer does not keep it: it turns `umod` into a division and a product, and `fpow` into `fexp2` and `flog2`.
+#[inline]
+fn is_outside_domain(op: AluOp, operand: impl Fn(usize) -> Tracked) -> bool {
+    use AluOp::*;
+    match op {
+        Udiv | Umod | Idiv | Irem | Imod => operand(1).pattern == 0,
+        Fpow => {
+            let (base, exponent) = (operand(0).word().float(), operand(1).word().float());
+            base < 0.0 || base == 0.0 && exponent <= 0.0
+        }
+        _ => false,
+    }
 }

@@ -8,6 +8,9 @@ const FREE_STEPS: f64 = 4.0;
 /// A disturbed run that strays by this share of a difference accounts for it.
 const NOISE_SHARE: f64 = 0.25;
 
+/// One that strays by this many error bounds has taken some decision the other way, after which anything can follow.
+const JUMP: f64 = 16.0;
+
 #[derive(Clone, Copy, Debug)]
 enum Site {
     /// The events themselves differ.
@@ -173,8 +176,9 @@ impl Mismatch {
         }
         match floats(at.want, at.got).filter(|(want, got)| want != got) {
             Some((want, got)) if old.word() != new.word() => {
-                let strayed = (old.word().float() - new.word().float()).abs() + f64::from(new.error);
-                !strayed.is_finite() || strayed >= NOISE_SHARE * (want - got).abs()
+                let strayed = (old.word().float() - new.word().float()).abs();
+                let bound = f64::from(old.error.max(new.error)) + epsilon(old.bits) * old.word().float().abs();
+                !strayed.is_finite() || strayed > JUMP * bound || strayed + bound >= NOISE_SHARE * (want - got).abs()
             }
             _ => old.word() != new.word(),
         }
