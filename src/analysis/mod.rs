@@ -1,6 +1,8 @@
 //! Facts about a function that several passes share.
 
+mod bits_read;
 mod cache;
+mod facts;
 mod interference;
 mod lanes_read;
 mod liveness;
@@ -10,7 +12,9 @@ mod worklist;
 
 pub mod memory;
 
+pub use bits_read::bits_read;
 pub use cache::Analyses;
+pub use facts::{FactTable, Facts, FloatFacts, IntFacts};
 pub use interference::Interference;
 pub use lanes_read::lanes_read;
 pub use liveness::Liveness;

@@ -120,6 +120,14 @@ impl<H: Handle, T: Clone> SideTable<H, T> {
         Self { items: vec![default.clone(); len], default, handle: PhantomData }
     }
 
+    pub fn map<U>(self, change: impl Fn(T) -> U) -> SideTable<H, U> {
+        SideTable {
+            default: change(self.default),
+            items: self.items.into_iter().map(change).collect(),
+            handle: PhantomData,
+        }
+    }
+
     #[cold]
     fn grow(&mut self, index: usize) {
         self.items.resize(index + index / 4 + 8, self.default.clone());

@@ -8,6 +8,7 @@ pub mod copy_prop_vars;
 pub mod dce;
 pub mod dead_writes;
 pub mod from_ssa;
+pub mod scalarize;
 pub mod select_elements;
 pub mod shrink_lanes;
 pub mod to_ssa;
@@ -24,6 +25,7 @@ pub static ALL: &[&Pass] = &[
     &dce::PASS,
     &dead_writes::PASS,
     &from_ssa::PASS,
+    &scalarize::PASS,
     &select_elements::PASS,
     &shrink_lanes::PASS,
     &to_ssa::PASS,

@@ -1,4 +1,5 @@
 //! The integration tests, a topic a module.
 
+mod cases;
 mod generate;
 mod opcodes;

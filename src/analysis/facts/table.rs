@@ -1,0 +1,184 @@
+//! The facts of a function's values, gathered on a walk down the dominator tree. Inside an arm of an `if` they
+//! include what its condition implies.
+
+use super::{Facts, FloatFacts, IntFacts};
+use crate::ir::{
+    AluOp, Arm, Block, Cfg, Function, Intrinsic, Link, Module, Op, Region, SideTable, Src, Value, bit_mask,
+};
+
+/// How far below an `if` condition its meaning is followed, through `iand`, `ior` and `inot`.
+const MAX_CONDITION_DEPTH: u32 = 4;
+
+/// Where a value's lanes start among the stored facts; 0 if nothing is known.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    first: u32,
+    /// Whether a condition, and not the definition, makes the value a constant.
+    is_assumed_constant: bool,
+}
+
+pub struct FactTable {
+    entries: SideTable<Value, Entry>,
+    lanes: Vec<Facts>,
+    /// The entries that conditions have replaced, each with the block where that began.
+    shadowed: Vec<(Block, Value, Entry)>,
+    workgroup_size: Option<[u32; 3]>,
+}
+
+impl FactTable {
+    pub fn new(func: &Function, module: &Module) -> Self {
+        let (entries, lanes) = (func.value_table(Entry::default()), vec![Facts::unknown(1)]);
+        Self { entries, lanes, shadowed: Vec::new(), workgroup_size: module.workgroup_size() }
+    }
+
+    #[inline]
+    pub fn get(&self, func: &Function, value: Value, lane: u8) -> Facts {
+        let instr = &func[value];
+        match self.entries[value].first {
+            0 => match func.op_lane(instr.op, lane) {
+                Some(pattern) => Facts::constant(pattern, instr.shape.bits),
+                None => Facts::unknown(instr.shape.bits),
+            },
+            first => self.lanes[first as usize + usize::from(lane)],
+        }
+    }
+
+    fn of_src(&self, func: &Function, src: Src, lane: u8) -> Facts {
+        self.get(func, src.value, src.swizzle.lane(lane))
+    }
+
+    /// The constant that the conditions around the current block make a scalar equal to.
+    #[inline]
+    pub fn assumed_constant(&self, value: Value) -> Option<u64> {
+        let entry = self.entries[value];
+        if entry.is_assumed_constant { self.lanes[entry.first as usize].int.as_constant() } else { None }
+    }
+
+    /// Moves on to the next block of [`Cfg::dominator_order`].
+    pub fn enter(&mut self, func: &Function, cfg: &Cfg, block: Block) {
+        while let Some((_, value, entry)) = self.shadowed.pop_if(|(scope, ..)| !cfg.dominates(*scope, block)) {
+            self.entries[value] = entry;
+        }
+        if let Link::Edge(Region::Arm(branch, arm)) = func[block].prev() {
+            self.assume(func, block, func[branch].condition, arm == Arm::Then, MAX_CONDITION_DEPTH);
+        }
+    }
+
+    /// Works out the facts of a value from those of its sources. Gives its constant, if they leave only one.
+    #[inline]
+    pub fn record(&mut self, func: &Function, value: Value) -> Option<u64> {
+        let (first, lanes) = (self.lanes.len(), func[value].shape.lanes);
+        let mut any = false;
+        for lane in 0..lanes {
+            let facts = self.derive(func, value, lane);
+            if facts.is_none() && lanes == 1 {
+                return None;
+            }
+            any |= facts.is_some();
+            self.lanes.push(facts.unwrap_or(Facts::unknown(func[value].shape.bits)));
+        }
+        if !any {
+            self.lanes.truncate(first);
+            return None;
+        }
+        self.entries[value] = Entry { first: first as u32, is_assumed_constant: false };
+        self.lanes[first].int.as_constant().filter(|_| lanes == 1)
+    }
+
+    #[inline]
+    fn derive(&self, func: &Function, value: Value, lane: u8) -> Option<Facts> {
+        let (srcs, bits) = (func.srcs(value), func[value].shape.bits);
+        match func[value].op {
+            Op::Alu(op) if op.is_vec() => Some(self.of_src(func, srcs[usize::from(lane)], 0)),
+            Op::Alu(op @ (AluOp::Fmul | AluOp::Ffma)) if srcs[0] == srcs[1] => {
+                let square =
+                    Facts { float: self.of_src(func, srcs[0], lane).float.square(bits), ..Facts::unknown(bits) };
+                let operand = |index| if index == 0 { square } else { self.of_src(func, srcs[2], lane) };
+                if op == AluOp::Fmul { Some(square) } else { Facts::of_result(AluOp::Fadd, bits, operand) }
+            }
+            Op::Alu(op) if op.is_per_lane() => Facts::of_result(op, bits, |index| self.of_src(func, srcs[index], lane)),
+            // A source on a back edge has no facts yet, which is the safe answer.
+            Op::Phi => srcs.iter().map(|src| self.get(func, src.value, lane)).reduce(Facts::either),
+            Op::Intrinsic(op, _) if bits >= 16 => {
+                let upper = self.system_value_bound(op, lane)?.min(bit_mask(bits));
+                Some(Facts { int: IntFacts::unknown(bits).with_unsigned_range(0, upper), float: FloatFacts::UNKNOWN })
+            }
+            _ => None,
+        }
+    }
+
+    fn system_value_bound(&self, op: Intrinsic, lane: u8) -> Option<u64> {
+        /// Vulkan's ballots hold this many lanes.
+        const MAX_SUBGROUP_SIZE: u64 = 128;
+        let invocations =
+            || self.workgroup_size.map(|size| size.iter().fold(1u64, |all, &n| all.saturating_mul(n.into())));
+        match op {
+            Intrinsic::LoadLocalInvocationId => Some(u64::from(*self.workgroup_size?.get(usize::from(lane))?) - 1),
+            Intrinsic::LoadLocalInvocationIndex => Some(invocations()? - 1),
+            Intrinsic::LoadSubgroupInvocation => Some(MAX_SUBGROUP_SIZE - 1),
+            Intrinsic::LoadSubgroupSize => Some(MAX_SUBGROUP_SIZE),
+            _ => None,
+        }
+    }
+
+    fn assume(&mut self, func: &Function, scope: Block, condition: Value, truth: bool, depth: u32) {
+        use AluOp::*;
+        if func[condition].shape != crate::ir::Shape::BOOL {
+            return;
+        }
+        self.shadow(func, scope, Src::new(condition), Facts::constant(truth.into(), 1));
+        let (Some(op), srcs) = (func[condition].alu(), func.srcs(condition)) else { return };
+        if matches!((op, truth), (Inot, _) | (Iand, true) | (Ior, false)) && depth > 0 {
+            return srcs.iter().for_each(|src| self.assume(func, scope, src.value, truth != (op == Inot), depth - 1));
+        }
+        let &[left, right] = srcs else { return };
+        // Turn each comparison into `low < high` or `low <= high`.
+        let (low, high, strict) =
+            if matches!(op, Ilt | Ult | Flt) == truth { (left, right, true) } else { (right, left, false) };
+        let (mut a, mut b) = (self.of_src(func, low, 0), self.of_src(func, high, 0));
+        let (x, y, gap) = (a.int, b.int, u64::from(strict));
+        match (op, truth) {
+            (Ilt | Ige, _) => {
+                a.int = x.with_range(i128::MIN, i128::from(y.max) - i128::from(gap));
+                b.int = y.with_range(i128::from(x.min) + i128::from(gap), i128::MAX);
+            }
+            (Ult | Uge, _) if y.upper() >= gap && x.lower() <= bit_mask(x.bits) - gap => {
+                a.int = x.with_unsigned_range(0, y.upper() - gap);
+                b.int = y.with_unsigned_range(x.lower() + gap, bit_mask(y.bits));
+            }
+            (Ieq, true) | (Ine, false) => (a.int, b.int) = (x.both(y), y.both(x)),
+            (Ieq, false) | (Ine, true) => {
+                let apart = |x: IntFacts, y: IntFacts| match y.as_constant().map(|_| y.min) {
+                    Some(other) => x.with_range(
+                        i128::from(x.min) + i128::from(x.min == other),
+                        i128::from(x.max) - i128::from(x.max == other),
+                    ),
+                    None => x,
+                };
+                (a.int, b.int) = (apart(x, y), apart(y, x));
+            }
+            // Under flush to zero a denormal compares as 0, but so does every opcode that these bounds inform.
+            (Flt | Fge, true) => {
+                (a.float, b.float) =
+                    (a.float.within(f64::NEG_INFINITY, b.float.upper), b.float.within(a.float.lower, f64::INFINITY));
+            }
+            _ => return,
+        }
+        self.shadow(func, scope, low, a);
+        self.shadow(func, scope, high, b);
+    }
+
+    /// Gives one lane better facts, in the blocks that `scope` dominates.
+    fn shadow(&mut self, func: &Function, scope: Block, src: Src, facts: Facts) {
+        let (value, first) = (src.value, self.lanes.len() as u32);
+        if func[value].is_const() || self.of_src(func, src, 0) == facts {
+            return;
+        }
+        let lanes = func[value].shape.lanes;
+        for lane in 0..lanes {
+            self.lanes.push(if lane == src.swizzle.lane(0) { facts } else { self.get(func, value, lane) });
+        }
+        let entry = Entry { first, is_assumed_constant: lanes == 1 && facts.int.as_constant().is_some() };
+        self.shadowed.push((scope, value, std::mem::replace(&mut self.entries[value], entry)));
+    }
+}

@@ -1,0 +1,138 @@
+//! `saturate`: equality saturation with egg, one block at a time.
+//!
+//! Rules are first matched on the IR, so no e-graph is built for a block where none applies. Otherwise the block's
+//! pure instructions go into one, with the nearest definitions of its dominators. All other instructions stay
+//! outside, in order, as a skeleton. After some rounds of rules the cheapest forms are extracted and put back.
+//!
+//! A union works both ways, but many rules do not: their right side may round otherwise, or be defined where the left
+//! is not. Such a rule adds a refinement node to the class of its left side, which points to the right side and is
+//! never seen from there. So a relaxed form cannot reach an exact user.
+
+mod emit;
+mod extract;
+mod graph;
+mod import;
+mod node;
+mod search;
+
+use super::matcher::Matcher;
+use super::plan::{Plan, Planner};
+use super::survey::Survey;
+use super::terms::{Operand, Terms};
+use super::{EndlessRewrite, RuleSet, RuleWatcher, Setting, rewrite};
+use crate::ir::{Changed, Function, Op, Value};
+use extract::Extraction;
+use import::BlockGraph;
+
+/// Bounds on the work for one block. They are counts, so the result is the same on every machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Rounds of matching and applying.
+    pub iterations: u32,
+    /// The e-graph stops growing at about this many nodes for each one that it started with.
+    pub growth: u32,
+}
+
+/// Saturates each block with a set of rules. No block gets dearer.
+pub fn saturate(
+    func: &mut Function,
+    rules: &RuleSet,
+    limits: Limits,
+    setting: &mut Setting,
+) -> Result<Changed, EndlessRewrite> {
+    let narrowed = if rules.eager.is_empty { Changed::No } else { rewrite(func, rules, setting)? };
+    let (planner, cfg) = (Planner::new(setting.module, setting.target), setting.cfg);
+    let mut survey = Survey::new(func, setting.module, cfg);
+    let (mut matcher, mut imported) = (Matcher::default(), survey.func.value_table(None));
+    let mut changed = false;
+    for &block in cfg.dominator_order() {
+        survey.enter(block);
+        let mut scan =
+            Scan { rules, planner, watcher: setting.watcher, matcher: &mut matcher, seeds: Vec::new(), folds: false };
+        scan.block(&mut survey);
+        let Scan { seeds, folds, .. } = scan;
+        let is_watched = setting.watcher.wants_egraph(block);
+        if (folds || !seeds.is_empty()) && limits.iterations > 0 || is_watched {
+            let mut graph = BlockGraph::new(&survey, &rules.saturating, planner.mode, &mut imported);
+            search::run(&mut graph, &survey, seeds, rules, &planner, limits, setting.watcher);
+            let mut extraction = Extraction::new(&graph, &survey, setting.target);
+            let is_better = extraction.improve();
+            if is_watched {
+                setting.watcher.egraph(survey.func, block, extraction.view(&graph));
+            }
+            if is_better {
+                changed |= emit::emit(&extraction, &graph, &mut survey, setting.watcher);
+            }
+        }
+        survey.leave();
+    }
+    let removed = survey.finish();
+    Ok(narrowed | Changed::Instructions.when(changed || removed))
+}
+
+/// A match on the IR, which is the first round of a block's saturation.
+struct Seed {
+    root: Operand<Value>,
+    plan: Plan<Value>,
+}
+
+struct Scan<'a> {
+    rules: &'a RuleSet<'a>,
+    planner: Planner<'a>,
+    watcher: &'a mut dyn RuleWatcher,
+    matcher: &'a mut Matcher<Value>,
+    seeds: Vec<Seed>,
+    /// Whether some instruction is a constant in disguise.
+    folds: bool,
+}
+
+impl Scan<'_> {
+    fn block(&mut self, survey: &mut Survey) {
+        let block = survey.block;
+        let phis = survey.func[block].phis.len();
+        for position in 0..phis + survey.func[block].instrs.len() {
+            let data = &survey.func[block];
+            let value = if position < phis { data.phis[position] } else { data.instrs[position - phis] };
+            if survey.is_live(value) {
+                survey.replacements.update(survey.func, value);
+                self.instr(survey, value);
+                survey.homes[value] = Some(block);
+            }
+        }
+    }
+
+    fn instr(&mut self, survey: &mut Survey, value: Value) {
+        let op = survey.func[value].op;
+        if !matches!(op, Op::Alu(_) | Op::Intrinsic(..) | Op::Phi | Op::Undef) {
+            return;
+        }
+        let is_known = survey.facts.record(survey.func, value).is_some();
+        self.find(survey, survey.whole(value), true);
+        if op == Op::Phi {
+            survey.note_phi(value);
+        } else if let Op::Alu(_) = op {
+            let srcs = survey.func.srcs(value);
+            self.folds |= is_known || srcs.iter().all(|src| survey.func[src.value].is_const());
+            for (index, src) in srcs.iter().enumerate() {
+                if survey.has_own_rules(&self.rules.saturating, src.value) {
+                    self.find(survey, survey.source(value, index), false);
+                }
+            }
+        }
+    }
+
+    fn find(&mut self, survey: &Survey, root: Operand<Value>, is_instr: bool) {
+        let index = &self.rules.saturating;
+        if !index.may_start_at(survey.func[root.id].op) {
+            return;
+        }
+        self.matcher.search(index, survey, root, root.id, |rule, matched| {
+            let compiled = &self.rules.compiled.rules[rule];
+            match self.planner.plan(survey, compiled, matched) {
+                Ok(plan) if survey.is_progress(compiled, &plan, root, is_instr) => self.seeds.push(Seed { root, plan }),
+                Ok(_) => {}
+                Err(miss) => self.watcher.missed(rule, Some(root.id), miss),
+            }
+        });
+    }
+}

@@ -1,0 +1,269 @@
+//! The IR as [`Terms`], with what both drivers learn on their walk down the dominator tree.
+
+use super::compiled::CompiledRule;
+use super::index::Index;
+use super::plan::{Part, Plan};
+use super::terms::{Form, Operand, Terms};
+use super::uses::Uses;
+use crate::analysis::{FactTable, Facts};
+use crate::ir::{
+    AluOp, Arm, Block, Cfg, Construct, Function, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src, Value,
+};
+use crate::lang::{PhiView, TermKind};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::{SmallVec, smallvec};
+use std::hash::BuildHasher;
+
+pub struct Survey<'a> {
+    pub func: &'a mut Function,
+    pub module: &'a Module,
+    pub cfg: &'a Cfg,
+    pub block: Block,
+    pub facts: FactTable,
+    pub uses: Uses,
+    pub replacements: Replacements,
+    /// The block of each value that the walk has passed.
+    pub homes: SideTable<Value, Option<Block>>,
+    pub bits_read: SideTable<Value, u64>,
+    /// The phis of this block so far, by a hash of their sources.
+    phis: FxHashMap<u64, Value>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(func: &'a mut Function, module: &'a Module, cfg: &'a Cfg) -> Self {
+        Self {
+            block: func.entry(),
+            facts: FactTable::new(func, module),
+            uses: Uses::new(func, module, cfg),
+            replacements: Replacements::sized_for(func),
+            homes: func.value_table(None),
+            bits_read: SideTable::filled(0, u64::MAX),
+            phis: FxHashMap::default(),
+            func,
+            module,
+            cfg,
+        }
+    }
+
+    pub fn enter(&mut self, block: Block) {
+        self.block = block;
+        self.facts.enter(self.func, self.cfg, block);
+        if !self.phis.is_empty() {
+            self.phis = FxHashMap::default();
+        }
+    }
+
+    /// Brings the condition that follows the current block up to date.
+    pub fn leave(&mut self) {
+        if let Some(branch) = self.func.if_after(self.block) {
+            self.func[branch].condition = self.replacements.resolve(self.func[branch].condition);
+        }
+    }
+
+    #[inline]
+    pub fn is_live(&self, value: Value) -> bool {
+        self.uses.is_live(self.func, self.module, value)
+    }
+
+    #[inline]
+    pub fn add_uses(&mut self, value: Value, count: u32) {
+        self.uses.add(self.func, self.module, value, count, |source| self.replacements.resolve(source));
+    }
+
+    #[inline]
+    pub fn remove_uses(&mut self, value: Value, count: u32) {
+        self.uses.remove(self.func, self.module, value, count, |source| self.replacements.resolve(source));
+    }
+
+    /// Hands all the uses of `old` to `new`.
+    #[inline]
+    pub fn replace(&mut self, old: Value, new: Value) {
+        let count = self.uses.of(old);
+        self.add_uses(new, count);
+        self.remove_uses(old, count);
+        self.replacements.set(old, new);
+        if self.func[old].op == Op::Phi {
+            self.release_phi(old);
+        }
+    }
+
+    /// Stops counting a phi that is being removed as a user.
+    pub fn release_phi(&mut self, phi: Value) {
+        for index in 0..self.func.srcs(phi).len() {
+            let source = self.replacements.resolve(self.func.arg(phi, index));
+            self.remove_uses(source, 1);
+        }
+    }
+
+    /// Lets later phis of the block find this one as their twin.
+    pub fn note_phi(&mut self, phi: Value) {
+        if self.func[self.block].phis.len() > 1 {
+            self.phis.insert(self.phi_hash(phi), phi);
+        }
+    }
+
+    /// Redirects the remaining uses, and removes what was replaced or is unused. Says whether anything was removed.
+    pub fn finish(mut self) -> bool {
+        let mut removed = false;
+        for &block in self.cfg.order() {
+            self.block = block;
+            let (mut phis, mut instrs) =
+                (std::mem::take(&mut self.func[block].phis), std::mem::take(&mut self.func[block].instrs));
+            let before = phis.len() + instrs.len();
+            phis.retain(|&phi| !self.replacements.is_replaced(phi));
+            instrs.retain(|&value| self.is_live(value) && self.homes[value].is_none_or(|home| home == block));
+            // The walk has brought the rest up to date, but for back edges and for the blocks that it never reached.
+            let stale = if self.cfg.is_reachable(block) { &[][..] } else { &instrs };
+            phis.iter().chain(stale).for_each(|&value| self.replacements.update(self.func, value));
+            removed |= phis.len() + instrs.len() < before;
+            (self.func[block].phis, self.func[block].instrs) = (phis, instrs);
+            self.leave();
+        }
+        removed
+    }
+
+    #[inline]
+    pub fn whole(&self, value: Value) -> Operand<Value> {
+        Operand::whole(value, self.func[value].shape)
+    }
+
+    /// Whether an operand that reads this value can match where the value itself did not: because it reads only some
+    /// lanes, or because it can take a swizzle that other users cannot.
+    #[inline]
+    pub fn has_own_rules(&self, index: &Index, value: Value) -> bool {
+        let instr = &self.func[value];
+        (instr.shape.lanes > 1 || instr.op == Op::Alu(AluOp::Mov))
+            && instr.op != Op::Phi
+            && index.may_start_at(instr.op)
+    }
+
+    /// Whether a plan is worth applying to an instruction or, if not `is_instr`, to one operand.
+    pub fn is_progress(
+        &self,
+        compiled: &CompiledRule,
+        plan: &Plan<Value>,
+        root: Operand<Value>,
+        is_instr: bool,
+    ) -> bool {
+        let unchanged = |operand: Operand<Value>| plan.result == operand.with_id(Part::Old(operand.id));
+        if !is_instr {
+            // Building anything for some lanes would repeat work, unless the rule is about just those lanes.
+            return !unchanged(root) && (plan.only_picks() || matches!(compiled.rule.lhs.kind, TermKind::Lanes(..)));
+        }
+        // A swizzle that stands alone is a `mov`, so turning that `mov` into its operand leads nowhere.
+        let is_bare_swizzle = self.func[root.id].op == Op::Alu(AluOp::Mov) && {
+            let source = self.source(root.id, 0);
+            unchanged(source) && !source.is_whole(self.shape(source.id).lanes)
+        };
+        !unchanged(root) && !is_bare_swizzle
+    }
+
+    /// What a phi's source is, for comparing: equal constants are one thing, and so is each phi's own result.
+    fn source_key(&self, phi: Value, src: &Src) -> (Option<Block>, Option<Op>, Option<Value>) {
+        match self.func[src.value].op {
+            op @ (Op::Const(_) | Op::ConstLanes(_) | Op::Undef) => (src.pred, Some(op), None),
+            _ => (src.pred, None, Some(src.value).filter(|&value| value != phi)),
+        }
+    }
+
+    fn phi_hash(&self, phi: Value) -> u64 {
+        let sources = self.func.srcs(phi).iter().map(|src| FxBuildHasher.hash_one(self.source_key(phi, src)));
+        sources.fold(FxBuildHasher.hash_one(self.func[phi].shape), |sum, hash| sum.wrapping_add(hash ^ hash >> 29))
+    }
+
+    fn twin(&self, phi: Value) -> Option<Value> {
+        let other = *(!self.phis.is_empty()).then(|| self.phis.get(&self.phi_hash(phi)))??;
+        let keys = |phi| {
+            let mut keys: SmallVec<[_; 2]> = self.func.srcs(phi).iter().map(|src| self.source_key(phi, src)).collect();
+            keys.sort_unstable();
+            keys
+        };
+        (self.func[other].shape == self.func[phi].shape && keys(other) == keys(phi)).then_some(other)
+    }
+
+    fn common_source(&self, phi: Value, or_self: bool, or_undef: bool) -> Option<Value> {
+        let is_passed_over = |value: Value| or_self && value == phi || or_undef && self.func[value].op == Op::Undef;
+        let mut sources = self.func.srcs(phi).iter().filter(|src| !is_passed_over(src.value));
+        let key = |src: &Src| self.source_key(phi, &Src { pred: None, ..*src });
+        let first = sources.next()?;
+        sources.all(|src| key(src) == key(first)).then_some(first.value)
+    }
+}
+
+impl Terms for Survey<'_> {
+    type Id = Value;
+    type Node = Value;
+    const HAS_VIEWS: bool = false;
+
+    #[inline]
+    fn shape(&self, id: Value) -> Shape {
+        self.func[id].shape
+    }
+
+    #[inline]
+    fn nodes(&self, id: Value) -> impl Iterator<Item = Value> {
+        std::iter::once(id)
+    }
+
+    #[inline]
+    fn form(&self, node: Value) -> Form<Value> {
+        match self.func[node].op {
+            Op::Intrinsic(op, _) if !op.is_pure() || self.func.purity(self.module, node) != Purity::Pure => {
+                Form::Opaque
+            }
+            op => Form::Op(op, self.func[node].flags),
+        }
+    }
+
+    #[inline]
+    fn source(&self, node: Value, index: usize) -> Operand<Value> {
+        let src = self.func.srcs(node)[index];
+        match self.func[node].op {
+            Op::Alu(_) => {
+                let shape = Shape::new(self.func[src.value].shape.bits, self.func.src_lanes(node, index));
+                Operand { id: src.value, swizzle: src.swizzle, shape }
+            }
+            _ => self.whole(src.value),
+        }
+    }
+
+    #[inline]
+    fn constant(&self, id: Value, lane: u8) -> Option<u64> {
+        self.func.const_lane(id, lane)
+    }
+
+    fn facts(&self, id: Value, lane: u8) -> Facts {
+        self.facts.get(self.func, id, lane)
+    }
+
+    fn uses(&self, id: Value) -> u32 {
+        self.uses.of(id)
+    }
+
+    fn phi(&self, phi: Value, view: PhiView) -> Option<SmallVec<[Operand<Value>; 3]>> {
+        // The views hold for a phi as a whole, at its own place.
+        if self.homes[phi].is_some() {
+            return None;
+        }
+        Some(match (view, self.func[self.block].prev()) {
+            (PhiView::Common { or_self, or_undef }, _) => {
+                smallvec![self.whole(self.common_source(phi, or_self, or_undef)?)]
+            }
+            (PhiView::Twin, _) => smallvec![self.whole(self.twin(phi)?)],
+            (PhiView::Gate, Link::Construct(Construct::If(branch))) => {
+                let arm =
+                    |arm| self.func.phi_source(phi, self.func[branch].arm(arm).last).map(|value| self.whole(value));
+                smallvec![self.whole(self.func[branch].condition), arm(Arm::Then)?, arm(Arm::Else)?]
+            }
+            (PhiView::Gate, _) => return None,
+        })
+    }
+
+    fn is_available(&self, id: Value) -> bool {
+        self.homes[id].is_some_and(|home| home != self.block && self.cfg.dominates(home, self.block))
+    }
+
+    fn bits_read(&self, id: Value) -> u64 {
+        self.bits_read[id]
+    }
+}

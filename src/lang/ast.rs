@@ -1,0 +1,134 @@
+//! The syntax tree of a rule file.
+
+use super::{Arrow, BinaryOp, Span, StepSyntax, UnaryOp, Word};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Name<'s> {
+    pub text: &'s str,
+    pub span: Span,
+}
+
+impl From<Name<'_>> for Word {
+    fn from(name: Name) -> Self {
+        Self { text: name.text.into(), span: name.span }
+    }
+}
+
+#[derive(Debug)]
+pub enum Item<'s> {
+    Group(Name<'s>, Vec<Item<'s>>),
+    /// The template's variables, a row of values for each instance, and its body.
+    For(Vec<Name<'s>>, Vec<Vec<Syntax<'s>>>, Vec<Item<'s>>),
+    Rule(Box<RuleSyntax<'s>>),
+    Example(Box<ExampleSyntax<'s>>),
+    Definition(Definition<'s>),
+    Pipeline(Name<'s>, Vec<StepSyntax>),
+    Target(TargetSyntax<'s>),
+}
+
+#[derive(Debug)]
+pub struct RuleSyntax<'s> {
+    pub span: Span,
+    pub disabled: bool,
+    pub name: Name<'s>,
+    pub lhs: Syntax<'s>,
+    pub arrow: Arrow,
+    pub rhs: Syntax<'s>,
+    pub clauses: Vec<Clause<'s>>,
+}
+
+#[derive(Debug)]
+pub struct ExampleSyntax<'s> {
+    pub span: Span,
+    pub input: Syntax<'s>,
+    /// `None` for `stays`.
+    pub output: Option<Syntax<'s>>,
+    pub clauses: Vec<Clause<'s>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Clause<'s> {
+    Needs(Vec<Name<'s>>),
+    Sets(Vec<Name<'s>>),
+    If(Syntax<'s>),
+}
+
+/// A `pattern`, `predicate` or `constant`. All three stand for their body, with the arguments put in.
+#[derive(Debug)]
+pub struct Definition<'s> {
+    pub name: Name<'s>,
+    pub params: Vec<Name<'s>>,
+    pub body: Syntax<'s>,
+}
+
+#[derive(Debug)]
+pub struct TargetSyntax<'s> {
+    pub name: Name<'s>,
+    pub base: Option<Name<'s>>,
+    pub lines: Vec<TargetLine<'s>>,
+}
+
+#[derive(Debug)]
+pub struct TargetLine<'s> {
+    pub key: Name<'s>,
+    pub price: Option<i128>,
+    pub names: Vec<Name<'s>>,
+}
+
+/// A pattern or an expression.
+#[derive(Clone, Debug)]
+pub struct Syntax<'s> {
+    pub span: Span,
+    pub kind: Kind<'s>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind<'s> {
+    Name(Name<'s>),
+    Int(i128),
+    Float(f64),
+    /// `#c`
+    Constant(Name<'s>),
+    /// `{c + 1}`
+    Computed(Box<Syntax<'s>>),
+    Call(Name<'s>, Vec<Syntax<'s>>),
+    /// `@name(...)`
+    Intrinsic(Name<'s>, Vec<Syntax<'s>>),
+    /// A term and its bit size.
+    Sized(Box<[Syntax<'s>; 2]>),
+    /// `v.xy`
+    Lanes(Box<Syntax<'s>>, Name<'s>),
+    /// `m = fmul(a, b)`
+    Named(Name<'s>, Box<Syntax<'s>>),
+    /// `x...`
+    Each(Box<Syntax<'s>>),
+    Unary(UnaryOp, Box<Syntax<'s>>),
+    Binary(BinaryOp, Box<[Syntax<'s>; 2]>),
+    /// `c ? a : b`
+    Select(Box<[Syntax<'s>; 3]>),
+}
+
+impl<'s> Kind<'s> {
+    /// Turns the name of an opcode or intrinsic into a call of it.
+    pub fn with_arguments(self, arguments: Vec<Syntax<'s>>) -> Self {
+        match self {
+            Self::Name(name) => Self::Call(name, arguments),
+            Self::Intrinsic(name, _) => Self::Intrinsic(name, arguments),
+            other => other,
+        }
+    }
+
+    pub fn children_mut(&mut self) -> &mut [Syntax<'s>] {
+        match self {
+            Self::Name(_) | Self::Int(_) | Self::Float(_) | Self::Constant(_) => &mut [],
+            Self::Call(_, arguments) | Self::Intrinsic(_, arguments) => arguments,
+            Self::Sized(pair) | Self::Binary(_, pair) => &mut pair[..],
+            Self::Select(three) => &mut three[..],
+            Self::Computed(only)
+            | Self::Lanes(only, _)
+            | Self::Named(_, only)
+            | Self::Each(only)
+            | Self::Unary(_, only) => std::slice::from_mut(only),
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! Runs the steps of a pipeline on a shader.
+
+use super::step::write_steps;
+use super::{Action, MAX_ROUNDS, Step, Toolbox, Work};
+use crate::analysis::Analyses;
+use crate::engine::{EndlessRewrite, Limits, RuleWatcher, Setting, Unwatched, rewrite, saturate};
+use crate::ir::{Changed, FunctionId, Handle, Invalid, Shader, validate};
+use crate::lang::{Errors, Library};
+use crate::passes::{Context, Run};
+use std::fmt;
+
+/// Sees each pass and rule step of a run. Every method does nothing by default.
+#[expect(unused_variables)]
+pub trait Observer: RuleWatcher {
+    /// Returning false skips the action. One that is known to have nothing to do is skipped without asking.
+    fn before(&mut self, action: &Action, shader: &Shader) -> bool {
+        true
+    }
+
+    /// The rule applications that follow are in this function.
+    fn enter(&mut self, function: FunctionId) {}
+
+    fn after(&mut self, action: &Action, shader: &Shader, changed: Changed) {}
+}
+
+impl Observer for Unwatched {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(
+        "these rules undo or feed each other without end in `{step}`: {}; write `<=>` or `~>` to let `saturate` choose",
+        rules.join(", ")
+    )]
+    EndlessRules { step: String, rules: Vec<String> },
+    #[error("a `fixpoint` has not settled after {MAX_ROUNDS} rounds; these keep changing the shader: {}", culprits.join(", "))]
+    NoFixpoint { culprits: Vec<String> },
+    #[error("`{step}` left the shader invalid: {cause}")]
+    Broken { step: String, cause: Invalid },
+    #[error("`{step}` changed more than it reported")]
+    Unreported { step: String },
+}
+
+/// A pipeline that is ready to run. One optimizer can serve many threads.
+#[derive(Clone)]
+pub struct Optimizer<'l> {
+    pub library: &'l Library,
+    pub steps: Vec<Step<'l>>,
+    /// Whether to run the validator after every pass.
+    pub validates: bool,
+}
+
+impl<'l> Optimizer<'l> {
+    /// `passes` is pass-language text, such as `default` or `rewrite(copy); dce`.
+    pub fn new(library: &'l Library, passes: &str) -> Result<Self, Errors> {
+        Toolbox::new(library)?.optimizer(passes)
+    }
+
+    /// The steps must come from one [`Toolbox`].
+    pub fn from_steps(library: &'l Library, steps: Vec<Step<'l>>) -> Self {
+        Self { library, steps, validates: false }
+    }
+
+    pub fn validating(self, validates: bool) -> Self {
+        Self { validates, ..self }
+    }
+
+    pub fn run(&self, shader: &mut Shader) -> Result<Changed, RunError> {
+        self.run_observed(shader, &mut Unwatched)
+    }
+
+    pub fn run_observed(&self, shader: &mut Shader, observer: &mut dyn Observer) -> Result<Changed, RunError> {
+        Scheduler { optimizer: self, shader, observer, analyses: Vec::new(), version: 1, idle_at: Vec::new() }
+            .steps(&self.steps)
+    }
+}
+
+impl fmt::Display for Optimizer<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write_steps(f, &self.steps, 0)
+    }
+}
+
+struct Scheduler<'a> {
+    optimizer: &'a Optimizer<'a>,
+    shader: &'a mut Shader,
+    observer: &'a mut dyn Observer,
+    analyses: Vec<Analyses>,
+    /// Counts the changes to the shader.
+    version: u64,
+    /// For each action, the version in which it last found nothing to do.
+    idle_at: Vec<u64>,
+}
+
+impl Scheduler<'_> {
+    fn steps(&mut self, steps: &[Step]) -> Result<Changed, RunError> {
+        let (mut all, mut last) = (Changed::No, Changed::No);
+        for step in steps {
+            last = match step {
+                Step::Action(action) => self.action(action)?,
+                Step::Block(inner) => self.steps(inner)?,
+                Step::IfChanged(inner) if last.any() => self.steps(inner)?,
+                Step::IfChanged(_) => Changed::No,
+                Step::Repeat(count, inner) => self.rounds(inner, *count)?.0,
+                Step::Fixpoint(inner) => match self.rounds(inner, MAX_ROUNDS)? {
+                    (changed, true) => changed,
+                    (_, false) => return Err(self.no_fixpoint(inner)),
+                },
+            };
+            all |= last;
+        }
+        Ok(all)
+    }
+
+    /// Also says whether a round changed nothing.
+    fn rounds(&mut self, steps: &[Step], most: u32) -> Result<(Changed, bool), RunError> {
+        let mut all = Changed::No;
+        for _ in 0..most {
+            match self.steps(steps)? {
+                Changed::No => return Ok((all, true)),
+                changed => all |= changed,
+            }
+        }
+        Ok((all, false))
+    }
+
+    /// Runs one more round, to see what is still at work.
+    fn no_fixpoint(&mut self, steps: &[Step]) -> RunError {
+        let mut culprits = Culprits { library: self.optimizer.library, names: indexmap::IndexSet::new() };
+        let again =
+            Optimizer::from_steps(self.optimizer.library, steps.to_vec()).run_observed(self.shader, &mut culprits);
+        again.err().unwrap_or(RunError::NoFixpoint { culprits: culprits.names.into_iter().collect() })
+    }
+
+    fn action(&mut self, action: &Action) -> Result<Changed, RunError> {
+        if self.idle_at.get(action.identity) == Some(&self.version) || !self.observer.before(action, self.shader) {
+            return Ok(Changed::No);
+        }
+        let changed = self.perform(action).map_err(|EndlessRewrite { rules }| {
+            let rules = rules.into_iter().map(|rule| describe(self.optimizer.library, rule)).collect();
+            RunError::EndlessRules { step: action.to_string(), rules }
+        })?;
+        if changed.any() {
+            self.version += 1;
+        } else {
+            self.idle_at.resize(self.idle_at.len().max(action.identity + 1), 0);
+            self.idle_at[action.identity] = self.version;
+        }
+        if self.optimizer.validates {
+            validate(self.shader).map_err(|cause| RunError::Broken { step: action.to_string(), cause })?;
+            if !self
+                .analyses
+                .iter()
+                .zip(self.shader.functions.items())
+                .all(|(analyses, func)| analyses.are_current(func))
+            {
+                return Err(RunError::Unreported { step: action.to_string() });
+            }
+        }
+        self.observer.after(action, self.shader, changed);
+        Ok(changed)
+    }
+
+    fn perform(&mut self, action: &Action) -> Result<Changed, EndlessRewrite> {
+        let (target, options) = (&self.optimizer.library.target, &action.options);
+        if let Work::Pass(crate::passes::Pass { run: Run::Shader(run), .. }) = action.work {
+            let changed = run(self.shader, target, options);
+            if changed.any() {
+                self.analyses.clear();
+            }
+            return Ok(changed);
+        }
+        let (entry_point, is_only_function) = (self.shader.entry_point(), self.shader.bodies().count() == 1);
+        let Shader { module, functions } = &mut *self.shader;
+        self.analyses.resize_with(functions.len(), Analyses::default);
+        let mut all = Changed::No;
+        for id in functions.handles() {
+            let (func, analyses) = (&mut functions[id], &mut self.analyses[id.index()]);
+            if !func.has_body {
+                continue;
+            }
+            self.observer.enter(id);
+            let changed = match &action.work {
+                Work::Pass(pass) => {
+                    let mut cx =
+                        Context { module, target, analyses, is_entry_point: entry_point == Some(id), is_only_function };
+                    if let Run::Function(run) = pass.run { run(func, &mut cx, options) } else { Changed::No }
+                }
+                Work::Rewrite(rules) => rewrite(
+                    func,
+                    rules,
+                    &mut Setting { module, target, cfg: &analyses.cfg(func), watcher: self.observer },
+                )?,
+                Work::Saturate(rules) => {
+                    let limits = Limits { iterations: options.number("iterations"), growth: options.number("growth") };
+                    saturate(
+                        func,
+                        rules,
+                        limits,
+                        &mut Setting { module, target, cfg: &analyses.cfg(func), watcher: self.observer },
+                    )?
+                }
+            };
+            analyses.invalidate(changed);
+            all |= changed;
+        }
+        Ok(all)
+    }
+}
+
+fn describe(library: &Library, rule: crate::lang::RuleId) -> String {
+    format!("`{}` ({})", library.rules[rule], library.place(library.rules[rule].span))
+}
+
+struct Culprits<'l> {
+    library: &'l Library,
+    names: indexmap::IndexSet<String>,
+}
+
+impl RuleWatcher for Culprits<'_> {
+    fn allow(&mut self, rule: crate::lang::RuleId) -> bool {
+        self.names.insert(describe(self.library, rule));
+        true
+    }
+}
+
+impl Observer for Culprits<'_> {
+    fn after(&mut self, action: &Action, _: &Shader, changed: Changed) {
+        if changed.any() {
+            self.names.insert(format!("`{action}`"));
+        }
+    }
+}
