@@ -64,13 +64,14 @@ impl<'l> Optimizer<'l> {
         Self { validates, ..self }
     }
 
-    pub fn run(&self, shader: &mut Shader) -> Result<Changed, RunError> {
+    pub fn run(&self, shader: &mut Shader) -> Result<(), RunError> {
         self.run_observed(shader, &mut Unwatched)
     }
 
-    pub fn run_observed(&self, shader: &mut Shader, observer: &mut dyn Observer) -> Result<Changed, RunError> {
+    pub fn run_observed(&self, shader: &mut Shader, observer: &mut dyn Observer) -> Result<(), RunError> {
         Scheduler { optimizer: self, shader, observer, analyses: Vec::new(), version: 1, idle_at: Vec::new() }
             .steps(&self.steps)
+            .map(drop)
     }
 }
 
