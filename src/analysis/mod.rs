@@ -2,10 +2,12 @@
 
 mod bits_read;
 mod cache;
+mod evaluate;
 mod facts;
 mod interference;
 mod lanes_read;
 mod liveness;
+mod loops;
 mod pressure;
 mod sparse_set;
 mod worklist;
@@ -14,9 +16,11 @@ pub mod memory;
 
 pub use bits_read::bits_read;
 pub use cache::Analyses;
+pub use evaluate::{Assumed, Lane, evaluate};
 pub use facts::{FactTable, Facts, FloatFacts, IntFacts};
 pub use interference::Interference;
 pub use lanes_read::lanes_read;
 pub use liveness::Liveness;
+pub use loops::{Exit, Induction, SimpleLoop, Trips};
 pub use pressure::{Pressure, peak_pressure};
 pub use worklist::Worklist;

@@ -16,6 +16,9 @@ struct Node {
     succs: SmallVec<[Block; 2]>,
     reachable: bool,
     idom: Option<Block>,
+    /// A dominator further up, as in Myers's skew-binary lists, so that a climb takes logarithmic time.
+    shortcut: Block,
+    depth: u32,
     /// The block's subtree covers `first..first + size` of the dominator order.
     first: u32,
     size: u32,
@@ -40,6 +43,8 @@ impl Cfg {
             succs: SmallVec::new(),
             reachable: false,
             idom: None,
+            shortcut: func.entry(),
+            depth: 0,
             first: 0,
             size: 0,
         };
@@ -77,6 +82,13 @@ impl Cfg {
         let idom = preds.filter(|&pred| self.is_reachable(pred)).reduce(|a, b| self.common_dominator(a, b));
         for &succ in &succs {
             self.nodes[succ].preds.push(block);
+        }
+        if let Some(parent) = idom {
+            let depth = |block: Block| self.nodes[block].depth;
+            let near = self.nodes[parent].shortcut;
+            let far = self.nodes[near].shortcut;
+            let shortcut = if depth(parent) - depth(near) == depth(near) - depth(far) { far } else { parent };
+            (self.nodes[block].shortcut, self.nodes[block].depth) = (shortcut, depth(parent) + 1);
         }
         let node = &mut self.nodes[block];
         (node.position, node.region, node.succs, node.idom) = (self.order.len() as u32, region, succs, idom);
@@ -157,6 +169,22 @@ impl Cfg {
         self.nodes[block].reachable
     }
 
+    /// Every loop, outer ones before those that they hold.
+    pub fn loops<'a>(&'a self, func: &'a Function) -> impl DoubleEndedIterator<Item = Loop> + 'a {
+        self.order().iter().filter_map(|&block| self.innermost_loop(block).filter(|&it| func[it].header() == block))
+    }
+
+    /// Whether every block is reachable.
+    pub fn is_connected(&self) -> bool {
+        self.dominator_order.len() == self.order.len()
+    }
+
+    /// Whether a block lies within a loop, at any depth.
+    #[inline]
+    pub fn is_inside(&self, func: &Function, block: Block, repeat: Loop) -> bool {
+        (self.position(func[repeat].header())..self.position(func[repeat].after())).contains(&self.position(block))
+    }
+
     /// The immediate dominator; `None` for the entry and for unreachable blocks.
     #[inline]
     pub fn idom(&self, block: Block) -> Option<Block> {
@@ -173,8 +201,11 @@ impl Cfg {
     /// The deepest block that dominates two reachable blocks.
     pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
-            let later = if self.position(a) > self.position(b) { &mut a } else { &mut b };
-            *later = self.idom(*later).unwrap_or(self.order[0]);
+            if self.position(a) < self.position(b) {
+                std::mem::swap(&mut a, &mut b);
+            }
+            let Node { shortcut, idom, .. } = self.nodes[a];
+            a = if self.position(shortcut) >= self.position(b) { shortcut } else { idom.unwrap_or(self.order[0]) };
         }
         a
     }

@@ -258,6 +258,33 @@ impl Function {
         if let Link::Construct(Construct::If(branch)) = self[block].next { Some(branch) } else { None }
     }
 
+    /// The `if` that a block directly follows.
+    #[inline]
+    pub fn if_before(&self, block: Block) -> Option<If> {
+        if let Link::Construct(Construct::If(branch)) = self[block].prev { Some(branch) } else { None }
+    }
+
+    /// The block of an arm that has only one.
+    #[inline]
+    pub fn only_block(&self, branch: If, arm: Arm) -> Option<Block> {
+        let span = self[branch].arm(arm);
+        (span.first == span.last).then_some(span.first)
+    }
+
+    /// The jump that ends an arm.
+    #[inline]
+    pub fn arm_jump(&self, branch: If, arm: Arm) -> Option<Jump> {
+        self[self[branch].arm(arm).last].jump
+    }
+
+    /// The blocks of one list from `first` on, without nested ones.
+    pub fn siblings_from(&self, first: Block) -> impl Iterator<Item = Block> {
+        successors(Some(first), |&block| match self[block].next {
+            Link::Construct(construct) => Some(self.around(construct).last),
+            Link::Edge(_) => None,
+        })
+    }
+
     /// The next block in text order.
     #[inline]
     pub fn next_block(&self, block: Block) -> Option<Block> {
@@ -338,21 +365,16 @@ impl Function {
         repeat
     }
 
-    fn empty_region(&mut self, region: Region) -> Span {
+    pub(super) fn empty_region(&mut self, region: Region) -> Span {
         let block = self.blocks.push(BlockData::between(Link::Edge(region), Link::Edge(region)));
         Span { first: block, last: block }
     }
 
     /// Moves what comes before the cursor into a new block, puts `construct` between the two, and gives that block.
     fn split_around(&mut self, at: Cursor, construct: Construct) -> Block {
-        let tail = &mut self[at.block];
-        let mut head = BlockData::between(tail.prev, Link::Construct(construct));
-        let rest = tail.instrs.split_off(at.index);
-        head.instrs = std::mem::replace(&mut tail.instrs, rest);
-        head.phis = std::mem::take(&mut tail.phis);
-        tail.prev = Link::Construct(construct);
-        let head = self.blocks.push(head);
-        self.link_back(head);
+        let head = self.split(at);
+        self[head].next = Link::Construct(construct);
+        self[at.block].prev = Link::Construct(construct);
         head
     }
 

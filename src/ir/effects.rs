@@ -35,11 +35,11 @@ impl Function {
             || self[self.arg(value, 0)].deref().is_some_and(|place| Modes::READ_ONLY.contains(place.modes));
         if !op.info().properties.contains(IntrinsicProperties::ELIMINATE) || access.contains(Access::VOLATILE) {
             Purity::Effect
+        } else if op.is_derivative() {
+            Purity::Derivative
         } else if op.is_pure() || access.contains(Access::REORDERABLE) || op == Intrinsic::LoadDeref && reads_constant()
         {
             Purity::Pure
-        } else if op.is_derivative() {
-            Purity::Derivative
         } else {
             Purity::Removable
         }
@@ -49,7 +49,9 @@ impl Function {
     pub fn can_speculate(&self, module: &Module, value: Value) -> bool {
         self.purity(module, value) == Purity::Pure
             && match self[value].op {
-                Op::Tex(_) => false,
+                Op::Tex(_) | Op::Intrinsic(Intrinsic::VulkanResourceReindex, _) => false,
+                Op::Intrinsic(Intrinsic::VulkanResourceIndex, _) => self[self.arg(value, 0)].is_const(),
+                Op::Intrinsic(Intrinsic::LoadVulkanDescriptor, _) => self.is_fixed_descriptor(value),
                 Op::Intrinsic(op, indices) => match module.indices[indices].access {
                     Some(access) if access.contains(Access::SPECULATABLE) => true,
                     _ if op == Intrinsic::LoadDeref => self.is_always_readable(module, self.arg(value, 0)),

@@ -69,6 +69,11 @@ impl Function {
         self.instrs.push(Instr { op, shape, flags, first_src, src_count: srcs.len() as u32 })
     }
 
+    /// Makes a phi that is not yet in any block.
+    pub fn create_phi(&mut self, shape: Shape, srcs: &[Src]) -> Value {
+        self.create(Op::Phi, shape, Flags::empty(), srcs)
+    }
+
     /// Makes a copy of an instruction, with the same sources, that is not yet in any block.
     pub fn duplicate(&mut self, value: Value) -> Value {
         let first_src = self.srcs.len() as u32;

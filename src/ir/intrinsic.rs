@@ -47,8 +47,12 @@ impl Intrinsic {
         BY_NAME.get(name).copied()
     }
 
+    /// Whether it is a derivative, or an interpolation at an offset, which hardware computes from derivatives.
+    #[inline]
     pub fn is_derivative(self) -> bool {
         matches!(self, Self::Ddx | Self::DdxFine | Self::DdxCoarse | Self::Ddy | Self::DdyFine | Self::DdyCoarse)
+            || matches!(self, Self::InterpDerefAtOffset | Self::InterpDerefAtSample)
+            || matches!(self, Self::LoadBarycentricAtOffset | Self::LoadBarycentricAtSample)
     }
 
     /// Whether it is a function of its sources and indices, whatever those are.

@@ -8,7 +8,9 @@ mod alu;
 mod builder;
 mod cfg;
 mod changed;
+mod close;
 mod control;
+mod copy;
 mod edits;
 mod effects;
 mod function;
@@ -18,8 +20,10 @@ mod instr;
 mod intrinsic;
 mod lanes;
 mod module;
+mod motion;
 mod pointers;
 mod replace;
+mod splice;
 mod ssa;
 mod swizzle;
 mod target;
@@ -31,10 +35,12 @@ pub use alu::{AluInfo, AluOp, AluProperties, AluType, BaseType};
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use changed::Changed;
+pub use close::close_loops;
 pub use control::{
     Arm, Block, BlockData, BranchHint, Construct, Cursor, If, IfData, Jump, Link, Loop, LoopData, LoopHint, Region,
     Span, Visit,
 };
+pub use copy::Copier;
 pub use edits::Edits;
 pub use effects::Purity;
 pub use function::{Function, Param};
@@ -44,6 +50,7 @@ pub use instr::{Deref, DerefKind, Flags, Instr, LanesId, Op, Shape, Src, Value, 
 pub use intrinsic::{Intrinsic, IntrinsicInfo, IntrinsicProperties};
 pub use lanes::set_lanes;
 pub use module::{FloatMode, FunctionId, Module, Name, Shader, Stage, Tex, TexId};
+pub use motion::{Extracted, MotionError};
 pub use replace::Replacements;
 pub use ssa::{Slot, SsaBuilder, repair_ssa};
 pub use swizzle::{MAX_LANES, Swizzle};

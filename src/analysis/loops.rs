@@ -1,0 +1,153 @@
+//! Induction variables, exits and trip counts.
+//!
+//! A trip count is found by running the loop's tests on its counters, with the constant folder, and not by solving
+//! for it. So wrapping, floats, phis that rotate and copies that were left in place need no cases of their own.
+
+use super::{Assumed, Lane, evaluate};
+use crate::ir::{AluOp, Arm, Cfg, FloatMode, Function, If, Jump, Loop, Op, Src, Value};
+use smallvec::SmallVec;
+
+/// How many values the tests of one loop may depend on before the rest is taken as unknown.
+const MAX_SLICE: usize = 64;
+
+/// An `if` at the top level of a loop, with an arm that ends with `break`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exit {
+    pub branch: If,
+    pub arm: Arm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trips {
+    /// How often the back edge is taken before `exit` is.
+    pub count: u32,
+    pub exit: Exit,
+    /// False if another `break` may leave the loop sooner.
+    pub is_exact: bool,
+}
+
+/// A scalar header phi that each trip combines with a value from outside the loop, or with a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Induction {
+    pub phi: Value,
+    pub initial: Value,
+    /// The instruction that computes the next value.
+    pub update: Value,
+    pub op: AluOp,
+    pub step: Src,
+}
+
+/// A loop whose only back edge is the end of its body.
+#[derive(Clone, Copy, Debug)]
+pub struct SimpleLoop<'a> {
+    func: &'a Function,
+    cfg: &'a Cfg,
+    repeat: Loop,
+}
+
+impl<'a> SimpleLoop<'a> {
+    pub fn new(func: &'a Function, cfg: &'a Cfg, repeat: Loop) -> Option<Self> {
+        let data = &func[repeat];
+        (cfg.preds(data.header()) == [data.before(), data.body().last]).then_some(Self { func, cfg, repeat })
+    }
+
+    /// What a header phi holds on the first trip.
+    pub fn initial(&self, phi: Value) -> Value {
+        self.func.phi_source(phi, self.func[self.repeat].before()).unwrap_or(phi)
+    }
+
+    /// What a header phi holds on the next trip.
+    pub fn next(&self, phi: Value) -> Value {
+        self.func.phi_source(phi, self.func[self.repeat].body().last).unwrap_or(phi)
+    }
+
+    pub fn phis(&self) -> &'a [Value] {
+        &self.func[self.func[self.repeat].header()].phis
+    }
+
+    /// The exits that every trip passes, in order.
+    pub fn exits(&self) -> impl Iterator<Item = Exit> + use<'a> {
+        let func = self.func;
+        func.siblings_from(func[self.repeat].header()).filter_map(move |block| {
+            let branch = func.if_after(block)?;
+            let arm = Arm::BOTH.into_iter().find(|&arm| func.arm_jump(branch, arm) == Some(Jump::Break))?;
+            Some(Exit { branch, arm })
+        })
+    }
+
+    /// `is_outside` says whether a value is defined before the loop.
+    pub fn inductions(&self, is_outside: impl Fn(Value) -> bool) -> impl Iterator<Item = Induction> {
+        let func = self.func;
+        let original = move |mut src: Src| {
+            while func[src.value].alu().is_some_and(|op| op == AluOp::Mov || op.is_vec()) {
+                src = func.lane_source(src.value, src.swizzle.lane(0));
+            }
+            src
+        };
+        self.phis().iter().filter(move |&&phi| func[phi].shape.lanes == 1).filter_map(move |&phi| {
+            let update = original(Src::new(self.next(phi))).value;
+            let op = func[update].alu().filter(|op| op.is_per_lane() && func[update].shape.lanes == 1)?;
+            let &[a, b] = func.srcs(update) else { return None };
+            let (a, b) = (original(a), original(b));
+            let step = if a.value == phi { b } else { (b.value == phi && op.is_commutative()).then_some(a)? };
+            let is_fixed = func[step.value].is_const() || is_outside(step.value);
+            is_fixed.then(|| Induction { phi, initial: self.initial(phi), update, op, step })
+        })
+    }
+
+    /// The trip count, if constants decide it and it is at most `limit`.
+    pub fn trips(&self, mode: FloatMode, limit: u32) -> Option<Trips> {
+        let func = self.func;
+        let exits: SmallVec<[Exit; 2]> = self.exits().take(MAX_SLICE).collect();
+        let counters = self.counters(&exits);
+        let lane_of = |lane: Lane, value| Lane { value, ..lane };
+        let start = |&lane: &Lane| evaluate(func, mode, lane_of(lane, self.initial(lane.value)), |_| Assumed::Nothing);
+        let mut state: SmallVec<[Option<u64>; 4]> = counters.iter().map(start).collect();
+        let mut is_exact = self.cfg.preds(func[self.repeat].after()).len() == exits.len();
+        for count in 0..=limit {
+            let value_of = |lane: Lane| {
+                evaluate(func, mode, lane, |lane| match counters.iter().position(|&counter| counter == lane) {
+                    Some(index) => Assumed::Is(state[index]),
+                    None => Assumed::Nothing,
+                })
+            };
+            let mut is_any_decided = false;
+            for &exit in &exits {
+                match value_of(Lane::first(func[exit.branch].condition)).map(|truth| Arm::taken_when(truth != 0)) {
+                    Some(arm) if arm == exit.arm => return Some(Trips { count, exit, is_exact }),
+                    Some(_) => is_any_decided = true,
+                    None => is_exact = false,
+                }
+            }
+            if !is_any_decided {
+                break;
+            }
+            state = counters.iter().map(|&lane| value_of(lane_of(lane, self.next(lane.value)))).collect();
+        }
+        None
+    }
+
+    /// The lanes of the header phis that the exits' tests depend on.
+    fn counters(&self, exits: &[Exit]) -> SmallVec<[Lane; 4]> {
+        let func = self.func;
+        let mut slice: SmallVec<[Value; 16]> = exits.iter().map(|exit| func[exit.branch].condition).collect();
+        let (mut counters, mut done) = (SmallVec::new(), 0);
+        while let Some(&value) = slice.get(done).filter(|_| done < MAX_SLICE) {
+            done += 1;
+            let mut add = |value: Value| {
+                if !func[value].is_const() && !slice.contains(&value) {
+                    slice.push(value);
+                }
+            };
+            match func[value].op {
+                Op::Alu(_) => func.srcs(value).iter().for_each(|src| add(src.value)),
+                Op::Phi if func.phi_source(value, func[self.repeat].before()).is_some() => {
+                    counters.extend((0..func[value].shape.lanes).map(|index| Lane { value, index }));
+                    add(self.next(value));
+                }
+                _ => {}
+            }
+        }
+        counters
+    }
+}

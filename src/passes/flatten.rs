@@ -1,0 +1,97 @@
+//! Replaces a small `if` by running both arms and selecting: its phis become `bcsel`s, and a discard in an arm becomes
+//! a conditional one. Inner ifs go first, so a chain such as `a && b && c` goes in one run.
+
+use super::dead_cf::when_tidy;
+use super::speculate::{redefine_as_select, speculation_cost};
+use super::{Context, OptionKind, OptionSpec, Pass, Run};
+use crate::ir::{
+    AluOp, Arm, Block, BranchHint, Builder, Changed, Construct, Cost, Flags, Function, If, Intrinsic, Op, Shape, Src,
+    Value, Visit,
+};
+
+pub static PASS: Pass = Pass {
+    name: "flatten",
+    summary: "Turns small ifs without effects into selects",
+    options: &[OptionSpec {
+        name: "limit",
+        summary: "The most that the two arms may cost together",
+        kind: OptionKind::Number { default: 16, max: 10_000 },
+    }],
+    run: Run::Function(|func, cx, options| flatten(func, cx, options.number("limit").into())),
+};
+
+/// How many times the limit an `if` may cost when its author asked for it to be flattened.
+const HINTED_FACTOR: Cost = 8;
+
+pub fn flatten(func: &mut Function, cx: &mut Context, limit: Cost) -> Changed {
+    when_tidy(func, cx, |func, cx| {
+        let mut changed = Changed::No;
+        let mut next = Some(Visit::Block(func.entry()));
+        while let Some(visit) = next {
+            next = func.next_visit(visit);
+            if let Visit::Leave(Construct::If(branch)) = visit
+                && let Some(arms) = flattenable_arms(func, cx, branch, limit)
+            {
+                run_both(func, branch, arms);
+                changed = Changed::ControlFlow;
+            }
+        }
+        changed
+    })
+}
+
+fn flattenable_arms(func: &Function, cx: &Context, branch: If, limit: Cost) -> Option<[Block; 2]> {
+    let arms = [func.only_block(branch, Arm::Then)?, func.only_block(branch, Arm::Else)?];
+    let mut budget = match func[branch].hint {
+        BranchHint::DontFlatten => return None,
+        BranchHint::Flatten | BranchHint::DivergentAlwaysTaken => limit * HINTED_FACTOR,
+        BranchHint::None => limit,
+    };
+    if arms.iter().any(|&arm| func[arm].jump.is_some()) {
+        return None;
+    }
+    for &value in arms.iter().flat_map(|&arm| &func[arm].instrs) {
+        if conditional_form(func, value).is_none() {
+            budget = budget.checked_sub(speculation_cost(func, cx, &[value])?)?;
+        }
+    }
+    let mut selected = func[func[branch].after()].phis.iter().flat_map(|&phi| func.srcs(phi));
+    selected.all(|src| func[src.value].deref().is_none()).then_some(arms)
+}
+
+/// The form of a discard that takes a condition.
+fn conditional_form(func: &Function, value: Value) -> Option<Op> {
+    match func[value].op {
+        Op::Intrinsic(Intrinsic::Terminate | Intrinsic::TerminateIf, indices) => {
+            Some(Op::Intrinsic(Intrinsic::TerminateIf, indices))
+        }
+        Op::Intrinsic(Intrinsic::Demote | Intrinsic::DemoteIf, indices) => {
+            Some(Op::Intrinsic(Intrinsic::DemoteIf, indices))
+        }
+        _ => None,
+    }
+}
+
+fn run_both(func: &mut Function, branch: If, arms: [Block; 2]) {
+    let (condition, before, after) = (func[branch].condition, func[branch].before(), func[branch].after());
+    for (arm, block) in Arm::BOTH.into_iter().zip(arms) {
+        for value in std::mem::take(&mut func[block].instrs) {
+            let mut builder = Builder::at_end(func, before);
+            if let Some(op) = conditional_form(builder.func, value) {
+                let mut guard = if arm == Arm::Then { condition } else { builder.alu(AluOp::Inot, &[condition]) };
+                if let Some(own) = builder.func.srcs(value).first().map(|src| src.value) {
+                    guard = builder.alu(AluOp::Iand, &[guard, own]);
+                }
+                builder.instr(op, Shape::NONE, Flags::empty(), &[Src::new(guard)]);
+            } else {
+                builder.place(value);
+            }
+        }
+    }
+    for phi in std::mem::take(&mut func[after].phis) {
+        let choices = arms.map(|arm| func.phi_source(phi, arm).unwrap_or(phi));
+        redefine_as_select(func, phi, condition, choices);
+        func[before].instrs.push(phi);
+    }
+    func.remove(Construct::If(branch));
+}

@@ -1,0 +1,44 @@
+//! Hoists the instructions that the first blocks of both arms compute.
+
+use crate::ir::{Arm, Block, Function, If, Intrinsic, Purity, Replacements, Value};
+use crate::passes::Context;
+use crate::passes::twins::Twins;
+use rustc_hash::FxHashSet;
+
+pub fn hoist(func: &mut Function, cx: &Context, branch: If, replacements: &mut Replacements) {
+    let [then, otherwise] = Arm::BOTH.map(|arm| func[branch].arm(arm).first);
+    let (mut twins, mut hoisted) = (Twins::default(), FxHashSet::default());
+    for value in candidates(func, cx, then) {
+        replacements.update(func, value);
+        twins.intern(func, value);
+    }
+    // Twins have the same sources, which are therefore outside the arms or hoisted already.
+    for value in candidates(func, cx, otherwise) {
+        replacements.update(func, value);
+        if let Some(twin) = twins.find(func, value).filter(|_| !replacements.is_replaced(value)) {
+            replacements.set(value, twin);
+            if hoisted.insert(twin) {
+                let before = func[branch].before();
+                func[before].instrs.push(twin);
+            }
+        }
+    }
+    if !hoisted.is_empty() {
+        func[then].instrs.retain(|value| !hoisted.contains(value));
+    }
+}
+
+/// The instructions of a block that could run before all the others.
+fn candidates(func: &Function, cx: &Context, block: Block) -> Vec<Value> {
+    let mut is_past_effect = false;
+    let can_lead = |&value: &Value| match func.purity(cx.module, value) {
+        Purity::Pure => !is_past_effect || func.can_speculate(cx.module, value),
+        Purity::Removable => !is_past_effect && func[value].intrinsic() == Some(Intrinsic::LoadDeref),
+        Purity::Derivative => false,
+        Purity::Effect => {
+            is_past_effect = true;
+            false
+        }
+    };
+    func[block].instrs.iter().copied().filter(can_lead).collect()
+}

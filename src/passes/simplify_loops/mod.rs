@@ -1,0 +1,34 @@
+//! Tidies loops: drops counters that repeat others, merges exits, and moves the test to the end of a loop that is
+//! known to be entered.
+
+mod counters;
+mod exits;
+mod rotate;
+
+use super::dead_cf::when_tidy;
+use super::{Context, OptionKind, OptionSpec, Pass, Run};
+use crate::ir::{Changed, Cost, Function};
+
+pub static PASS: Pass = Pass {
+    name: "simplify_loops",
+    summary: "Merges equal counters and neighbouring exits, and tests at the end of loops that are sure to be entered",
+    options: &[OptionSpec {
+        name: "limit",
+        summary: "The most that the code between two merged exits may cost",
+        kind: OptionKind::Number { default: 10, max: 10_000 },
+    }],
+    run: Run::Function(|func, cx, options| simplify_loops(func, cx, options.number("limit").into())),
+};
+
+pub fn simplify_loops(func: &mut Function, cx: &mut Context, limit: Cost) -> Changed {
+    when_tidy(func, cx, |func, cx| {
+        let cfg = cx.cfg(func);
+        if cfg.loops(func).next().is_none() {
+            return Changed::No;
+        }
+        let mut changed = counters::merge_counters(func, &cfg) | rotate::rotate_loops(func, cx, &cfg);
+        cx.analyses.invalidate(changed);
+        changed |= exits::merge_exits(func, &cx.cfg(func), cx, limit);
+        changed
+    })
+}
