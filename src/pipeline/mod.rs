@@ -14,7 +14,11 @@
 mod resolve;
 mod schedule;
 mod step;
+mod trace;
+
+pub mod batch;
 
 pub use resolve::{MAX_ROUNDS, REWRITE, RuleStep, SATURATE, Toolbox};
 pub use schedule::{Observer, Optimizer, RunError};
 pub use step::{Action, Step, Work};
+pub use trace::{PassTime, Trace};

@@ -1,4 +1,4 @@
-//! NIR as text: reading it in any of Mesa's syntaxes, and printing it in today's.
+//! NIR as text: finding it in logs, reading it in any of Mesa's syntaxes, and printing it in today's.
 //!
 //! ```
 //! let shader = ruleopt::text::read("32 %sum = iadd %a, %b")?;
@@ -6,11 +6,15 @@
 //! # Ok::<(), ruleopt::text::ReadError>(())
 //! ```
 
+mod diff;
 mod error;
+mod log;
 mod print;
 mod read;
 mod words;
 
+pub use diff::diff;
 pub use error::ReadError;
+pub use log::{Dump, Dumps, LogError};
 pub use print::print;
 pub use read::{MAX_INSTRUCTIONS, MAX_NESTING, MAX_SHADER_BYTES, read};

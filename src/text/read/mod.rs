@@ -8,7 +8,7 @@ mod fragment;
 mod instr;
 mod intrinsic;
 mod names;
-mod scan;
+pub(super) mod scan;
 mod signature;
 mod variable;
 
@@ -169,7 +169,7 @@ impl<'t> Reader<'t> {
 }
 
 /// The key of a line such as `workgroup_size: 8, 8, 1`.
-fn header_key<'t>(mut line: Scanner<'t>) -> Option<&'t str> {
+pub(super) fn header_key<'t>(mut line: Scanner<'t>) -> Option<&'t str> {
     let key = line.take_while(|byte| byte.is_ascii_alphanumeric() || b"_-. \t[]".contains(&byte)).trim_ascii_end();
     let is_label = key.split_ascii_whitespace().any(|word| word == "block");
     (key.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_label && line.eat(":")).then_some(key)

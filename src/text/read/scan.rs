@@ -45,6 +45,11 @@ pub fn unindent(line: &str) -> &str {
 }
 
 impl<'t> Scanner<'t> {
+    /// A cursor over a line that stands alone.
+    pub fn new(line: &'t str) -> Self {
+        Self { rest: line.trim_ascii_end(), end: line.trim_ascii_end().len() }
+    }
+
     #[inline]
     pub fn offset(&self) -> usize {
         self.end - self.rest().len()

@@ -1,0 +1,63 @@
+//! Arguments and output. Each subcommand is a file with an `Args` struct and a `run` function, listed in [`Command`].
+
+mod completions;
+mod interrupt;
+mod listing;
+mod optimize;
+mod options;
+mod report;
+mod split;
+
+use clap::Parser;
+use report::{Outcome, Status};
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  ruleopt shader.nir                          Optimize one shader, and print it
+  ruleopt shaders/ -o optimized/              Optimize a folder, in parallel
+  ruleopt driver.log                          Optimize every shader in a driver's log
+  ruleopt --add my.rules shader.nir           Try your own rules beside the built-in ones
+  ruleopt --passes 'default; from_ssa' x.nir  Choose the passes
+  ruleopt --print-changed x.nir -o /dev/null  See what each pass does
+  echo '32 %y = imul %x, %x' | ruleopt -      Optimize a fragment
+
+Exit status: 0 for success, 1 when a check finds a fault, 2 for bad input or usage.";
+
+/// Optimizes NIR, Mesa's shader IR, with declarative rewrite rules.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    optimize: optimize::Args,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Split(split::Args),
+    Completions(completions::Args),
+}
+
+impl Cli {
+    fn run(self) -> Outcome {
+        match self.command {
+            None => optimize::run(self.optimize),
+            Some(Command::Split(args)) => split::run(args),
+            Some(Command::Completions(args)) => completions::run(args),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    interrupt::clean_up_on_signals();
+    let status = cli.run().unwrap_or_else(|error| error.report());
+    ExitCode::from(match status {
+        Status::Success => 0,
+        Status::Fault => 1,
+        Status::BadInput => 2,
+    })
+}

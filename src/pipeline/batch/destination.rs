@@ -1,0 +1,122 @@
+//! Decides where each input's result goes, and writes it there.
+
+use super::{Failure, Input, OutputFile};
+use rustc_hash::FxHashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// One file or stream takes every result.
+    Single(PathBuf),
+    /// Each input gets a file here, at its relative path.
+    Folder(PathBuf),
+}
+
+impl Destination {
+    /// What `-o output` means after these paths. Without `-o` it is standard output.
+    pub fn new(paths: &[PathBuf], output: Option<&Path>) -> Self {
+        let output = output.unwrap_or("-".as_ref());
+        let names_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
+        let has_many = paths.len() > 1 || paths.iter().any(|path| path.is_dir());
+        match !OutputFile::is_stream(output) && (names_folder || has_many) {
+            true => Self::Folder(output.into()),
+            false => Self::Single(output.into()),
+        }
+    }
+
+    pub fn path_for(&self, input: &Input) -> PathBuf {
+        match self {
+            Self::Single(path) => path.clone(),
+            Self::Folder(folder) => folder.join(&input.relative),
+        }
+    }
+
+    /// Fails if one result would replace another, or an input that is not its own; or if `report` would replace either.
+    pub fn check(&self, inputs: &[Input], report: Option<&Path>) -> Result<(), Failure> {
+        let identity =
+            |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or(path.into());
+        let sources: FxHashMap<_, _> = inputs.iter().map(|input| (identity(&input.path), input)).collect();
+        let mut targets = FxHashMap::default();
+        for input in inputs {
+            let path = self.path_for(input);
+            if matches!(self, Self::Single(_)) && OutputFile::is_stream(&path) {
+                break;
+            }
+            let target = identity(&path);
+            if sources.contains_key(&target) && target != identity(&input.path) {
+                return Err(Failure::other(
+                    &path,
+                    format!("this input would be replaced by the result of {}", input.path.display()),
+                ));
+            }
+            if let Some(other) = targets.insert(target, &input.path) {
+                let message = format!("both {} and {} would be written here", other.display(), input.path.display());
+                return Err(Failure::other(&path, message));
+            }
+        }
+        match report.filter(|path| !OutputFile::is_stream(path)).map(|path| (path, identity(path))) {
+            Some((path, report)) if sources.contains_key(&report) || targets.contains_key(&report) => {
+                Err(Failure::other(path, "the report would replace a shader"))
+            }
+            _ => match self {
+                Self::Folder(folder) if folder.is_file() => {
+                    Err(Failure::other(folder, "several inputs need a folder for their results, and this is a file"))
+                }
+                _ => Ok(()),
+            },
+        }
+    }
+}
+
+/// Writes results, which must come input by input.
+pub struct Writer<'a> {
+    destination: &'a Destination,
+    file: Option<OutputFile>,
+    /// Whether a shader of the current input was bad.
+    is_partial: bool,
+    /// Whether the current input's result could not be written.
+    is_lost: bool,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(destination: &'a Destination) -> Self {
+        Self { destination, file: None, is_partial: false, is_lost: false }
+    }
+
+    pub fn write(&mut self, input: &Input, text: &str) -> Result<(), Failure> {
+        if std::mem::replace(&mut self.is_lost, true) {
+            return Ok(());
+        }
+        let mut file = self.file.take().map_or_else(|| OutputFile::create(&self.destination.path_for(input)), Ok)?;
+        file.write(text)?;
+        (self.file, self.is_lost) = (Some(file), false);
+        Ok(())
+    }
+
+    pub fn note_bad_shader(&mut self) {
+        self.is_partial = true;
+    }
+
+    /// Commits an input's result. One that lacks a shader replaces no earlier result.
+    pub fn finish(&mut self, input: &Input) -> Result<(), Failure> {
+        let is_partial = std::mem::take(&mut self.is_partial);
+        self.is_lost = false;
+        match self.file.take() {
+            Some(file) if file.is_direct() => self.file = Some(file),
+            Some(file) => {
+                let path = self.destination.path_for(input);
+                if is_partial && fs::metadata(&path).is_ok_and(|existing| existing.len() > 0) {
+                    let message = "left as it was, since the input has a bad shader; remove it to get the good ones";
+                    return Err(Failure::other(&path, message));
+                }
+                file.commit()?;
+            }
+            None => {}
+        }
+        if matches!(self.destination, Destination::Folder(_)) {
+            self.file = None;
+        }
+        Ok(())
+    }
+}
