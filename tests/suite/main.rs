@@ -1,5 +1,7 @@
 //! The integration tests, a topic a module.
 
 mod cases;
+mod control_flow;
 mod generate;
 mod opcodes;
+mod tangled;
