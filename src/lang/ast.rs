@@ -109,6 +109,17 @@ pub enum Kind<'s> {
 }
 
 impl<'s> Kind<'s> {
+    /// A size applies to a number with its sign, as in `-1@32`.
+    pub fn unary(op: UnaryOp, operand: Syntax<'s>) -> Self {
+        match operand.kind {
+            Self::Sized(parts) => {
+                let [term, size] = *parts;
+                Self::Sized(Box::new([Syntax { span: term.span, kind: Self::Unary(op, Box::new(term)) }, size]))
+            }
+            _ => Self::Unary(op, Box::new(operand)),
+        }
+    }
+
     /// Turns the name of an opcode or intrinsic into a call of it.
     pub fn with_arguments(self, arguments: Vec<Syntax<'s>>) -> Self {
         match self {
