@@ -1,5 +1,6 @@
 //! Arguments and output. Each subcommand is a file with an `Args` struct and a `run` function, listed in [`Command`].
 
+mod analyze;
 mod completions;
 mod interrupt;
 mod listing;
@@ -37,6 +38,7 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Analyze(analyze::Args),
     Split(split::Args),
     Completions(completions::Args),
 }
@@ -45,6 +47,7 @@ impl Cli {
     fn run(self) -> Outcome {
         match self.command {
             None => optimize::run(self.optimize),
+            Some(Command::Analyze(args)) => analyze::run(args),
             Some(Command::Split(args)) => split::run(args),
             Some(Command::Completions(args)) => completions::run(args),
         }

@@ -1,1 +1,3 @@
 //! Experiments on rules, pipelines and corpora.
+
+pub mod analyze;

@@ -16,5 +16,5 @@ mod words;
 pub use diff::diff;
 pub use error::ReadError;
 pub use log::{Dump, Dumps, LogError};
-pub use print::print;
+pub use print::{Notes, print, print_with_notes, value_numbers};
 pub use read::{MAX_INSTRUCTIONS, MAX_NESTING, MAX_SHADER_BYTES, read};

@@ -1,7 +1,14 @@
 //! The integration tests, a topic a module.
 
+mod analyze;
 mod cases;
 mod control_flow;
 mod generate;
+mod liveness;
+mod memory;
+mod memory_hazards;
 mod opcodes;
 mod tangled;
+mod registers;
+mod repair;
+mod support;

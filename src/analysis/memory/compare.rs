@@ -40,7 +40,7 @@ impl Places {
         self.relate(a, b, Moment::Same)
     }
 
-    /// Whether two places can meet on any two trips of a loop, or in any two invocations.
+    /// Whether two places can meet on any two trips of a loop.
     pub fn may_ever_alias(&self, a: Place, b: Place) -> bool {
         self.relate(a, b, Moment::Any) != Overlap::Disjoint
     }

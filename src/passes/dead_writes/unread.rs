@@ -60,15 +60,9 @@ pub fn strike(func: &Function, accesses: &Accesses, modes: Modes, needed: &mut [
             let written = accesses.all()[index].writes.place().filter(|&place| modes.contains(places.modes(place)));
             let Some((place, var)) = written.and_then(|place| Some((place, own_var(place)?))) else { continue };
             let reads = by_var.get(&var).map_or(&[][..], Vec::as_slice);
-            // Another invocation can read shared memory at any point of the code.
-            let start = if places.modes(place) == Modes::SHARED {
-                0
-            } else if loop_depth > 0 {
-                loop_start
-            } else {
-                index
-            };
-            if reads.len() <= MAX_COMPARISONS {
+            // Other invocations read shared memory at any point of the code, so there the variable must be unread.
+            if reads.is_empty() || places.modes(place) != Modes::SHARED && reads.len() <= MAX_COMPARISONS {
+                let start = if loop_depth > 0 { loop_start } else { index };
                 let later = reads.iter().filter(|read| read.end > start && places.may_ever_alias(read.place, place));
                 let lanes_of = |read: &Read| if read.place == place { read.lanes } else { u16::MAX };
                 needed[index] &= later.fold(0, |lanes, read| lanes | lanes_of(read));

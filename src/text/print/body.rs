@@ -1,8 +1,8 @@
 //! Prints a function's blocks, ifs and loops.
 
-use super::Output;
 use super::deref::Chain;
 use super::usage::{self, Usage};
+use super::{Notes, Output, value_numbers};
 use crate::ir::{Block, Cfg, Construct, Function, Modes, Region, Shader, SideTable, Value, Var, Visit};
 use crate::text::words::{BRANCH_HINTS, LOOP_HINTS, word_for};
 use std::borrow::Cow;
@@ -21,6 +21,7 @@ pub struct Printer<'a> {
     pub func: &'a Function,
     pub cfg: Cfg,
     pub variable_names: &'a SideTable<Var, Cow<'a, str>>,
+    pub notes: Option<&'a Notes>,
     pub numbers: SideTable<Value, u32>,
     /// The width of the column of value numbers.
     pub number_width: usize,
@@ -30,18 +31,21 @@ pub struct Printer<'a> {
     pub mode_texts: Vec<(Modes, String)>,
 }
 
-pub fn print(out: Output, shader: &Shader, func: &Function, variable_names: &SideTable<Var, Cow<str>>) -> Output {
-    let (mut numbers, mut count) = (func.value_table(0), 0);
-    for value in func.values().filter(|&value| func[value].has_result()) {
-        numbers[value] = count;
-        count += 1;
-    }
+pub fn print(
+    out: Output,
+    shader: &Shader,
+    func: &Function,
+    variable_names: &SideTable<Var, Cow<str>>,
+    notes: Option<&Notes>,
+) -> Output {
+    let (numbers, count) = value_numbers(func);
     let mut printer = Printer {
         out,
         shader,
         func,
         cfg: Cfg::new(func),
         variable_names,
+        notes,
         numbers,
         number_width: digits(count),
         usage: usage::gather(&shader.module, func),
@@ -103,7 +107,7 @@ impl Printer<'_> {
     fn block(&mut self, block: Block, indent: usize) {
         let (func, position) = (self.func, self.cfg.position(block));
         self.out.spaces(indent).text("block b").number(position).text(":");
-        if func[block].is_empty() {
+        if func[block].is_empty() && self.notes.is_none() {
             self.out.text("  // preds:");
             self.predecessors(block);
             self.out.text(", succs:");
@@ -115,15 +119,27 @@ impl Printer<'_> {
         self.out.spaces(margin.saturating_sub("block b:".len() + digits(position as u32))).text("// preds:");
         self.predecessors(block);
         self.out.text("\n");
+        self.note(indent + margin, |notes| &notes.block_start[block]);
         for value in func[block].values() {
             self.out.spaces(if func[value].has_result() { indent } else { indent + margin });
             self.instruction(value);
+            if let Some(note) = self.notes.map(|notes| &notes.instruction[value]).filter(|note| !note.is_empty()) {
+                self.out.0.pop();
+                self.out.text("  // ").text(note).text("\n");
+            }
         }
         if let Some(jump) = func[block].jump {
             self.out.spaces(indent + margin).text(jump.name()).text("\n");
         }
+        self.note(indent + margin, |notes| &notes.block_end[block]);
         self.out.spaces(indent + margin).text("// succs:");
         self.successors(block);
+    }
+
+    fn note(&mut self, indent: usize, pick: impl Fn(&Notes) -> &String) {
+        if let Some(note) = self.notes.map(pick).filter(|note| !note.is_empty()) {
+            self.out.spaces(indent).text("// ").text(note).text("\n");
+        }
     }
 
     fn predecessors(&mut self, block: Block) {

@@ -4,7 +4,10 @@ mod body;
 mod constant;
 mod deref;
 mod instr;
+mod notes;
 mod usage;
+
+pub use notes::{Notes, value_numbers};
 
 use crate::ir::{Function, Module, Shader, SideTable, Var};
 use rustc_hash::FxHashSet;
@@ -14,6 +17,11 @@ use std::borrow::Cow;
 const BYTES_PER_INSTRUCTION: usize = 100;
 
 pub fn print(shader: &Shader) -> String {
+    print_with_notes(shader, &[])
+}
+
+/// Prints with comments, given for each function in order.
+pub fn print_with_notes(shader: &Shader, notes: &[Notes]) -> String {
     let module = &shader.module;
     let instructions: usize =
         shader.bodies().flat_map(|(_, func)| func.blocks().map(|block| 2 + func[block].instrs.len())).sum();
@@ -25,7 +33,7 @@ pub fn print(shader: &Shader) -> String {
     for &var in &module.globals {
         out.variable(module, var, names.assign(module, var));
     }
-    for (_, func) in shader.functions.iter() {
+    for (index, func) in shader.functions.items().iter().enumerate() {
         out.signature(func);
         if func.has_body {
             out.text("\nimpl ").text(&func.name).text(" {\n");
@@ -35,7 +43,7 @@ pub fn print(shader: &Shader) -> String {
             for &var in &func.locals {
                 out.text("    ").variable(module, var, names.assign(module, var));
             }
-            out = body::print(out, shader, func, &names.printed);
+            out = body::print(out, shader, func, &names.printed, notes.get(index));
             out.text("}\n\n");
         }
     }
