@@ -138,6 +138,7 @@ impl Function {
     pub fn src_lanes(&self, value: Value, index: usize) -> u8 {
         match self[value].op {
             Op::Alu(op) => op.info().sources[index].lanes.unwrap_or(self[value].shape.lanes),
+            Op::UnknownAlu(_) => self[value].shape.lanes,
             _ => self[self.arg(value, index)].shape.lanes,
         }
     }

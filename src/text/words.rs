@@ -39,7 +39,14 @@ pub fn modes_text(modes: Modes) -> String {
     modes.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect::<Vec<_>>().join("|")
 }
 
+/// The mode of today's name, or of an earlier one.
 pub fn mode_named(word: &str) -> Option<Modes> {
+    let word = match word {
+        "shader_storage" => "ssbo",
+        "local" | "function" => "function_temp",
+        "private" => "shader_temp",
+        _ => word,
+    };
     let is_lower_case = !word.bytes().any(|byte| byte.is_ascii_uppercase());
     Modes::all().iter_names().find(|(name, _)| is_lower_case && name.eq_ignore_ascii_case(word)).map(|(_, mode)| mode)
 }

@@ -8,7 +8,7 @@ mod liveness;
 mod memory;
 mod memory_hazards;
 mod opcodes;
-mod tangled;
 mod registers;
 mod repair;
 mod support;
+mod tangled;

@@ -36,7 +36,7 @@ pub fn kind(line: &str) -> Kind {
     if line.is_done() {
         return Kind::Blank;
     }
-    let _divergence = line.eat_word("con") || line.eat_word("div");
+    line.skip_divergence();
     let whole = line;
     let opens = line.rest().contains('{');
     match line.word() {
@@ -44,7 +44,7 @@ pub fn kind(line: &str) -> Kind {
         "decl_function" | "decl_overload" => Kind::Signature { is_main: line.token() == "main" },
         "impl" if opens => Kind::Impl { is_main: line.token() == "main" },
         "loop" if opens => Kind::Code,
-        "if" if opens && (line.is_at_value() || line.peek() == Some(b'r')) => Kind::Code,
+        "if" if opens && line.is_at_operand() => Kind::Code,
         "block" if !line.word().is_empty() && line.eat(":") && line.is_done() => Kind::Code,
         "decl_reg" => Kind::Code,
         "intrinsic" if line.rest().contains('(') => Kind::Code,
@@ -52,6 +52,7 @@ pub fn kind(line: &str) -> Kind {
         "break" | "continue" | "return" | "halt" if line.is_done() => Kind::Ending,
         "" if line.eat("}") => Kind::Ending,
         "" if line.eat("@") && !line.word().is_empty() && (line.is_done() || line.eat("(")) => Kind::Code,
+        _ if whole.is_at_register() && line.rest().contains('=') => Kind::Code,
         _ if is_definition(whole) => Kind::Code,
         _ => header_key(whole)
             .map_or(Kind::Other, |key| Kind::Property { is_meaningful: MEANINGFUL_KEYS.contains(&key) }),
@@ -101,7 +102,7 @@ pub fn headless_start(line: &str) -> Option<(usize, Kind)> {
 pub fn depth_change(line: &str) -> isize {
     let mut line = Scanner::new(line);
     let closes = line.eat("}");
-    let _divergence = line.eat_word("con") || line.eat_word("div");
+    line.skip_divergence();
     let opens = matches!(line.word(), "if" | "loop" | "else" | "continue") && line.rest().contains('{');
     isize::from(opens) - isize::from(closes)
 }

@@ -2,12 +2,13 @@
 
 use super::fragment::Input;
 use super::instr::PhiSource;
+use super::legacy::Register;
 use super::names::Names;
 use super::scan::{Parsed, Scanner, fail, respaced};
 use super::{MAX_INSTRUCTIONS, MAX_NESTING, Reader};
 use crate::ir::{
-    Arm, Block, Construct, Cursor, Deref, Flags, Function, FunctionId, If, Jump, Modes, Op, Region, Shape, SideTable,
-    Site, Src, Value,
+    Arm, Block, Construct, Cursor, Deref, Flags, Function, FunctionId, If, Jump, Loop, Modes, Op, Region, Shape,
+    SideTable, Site, Src, Swizzle, Value,
 };
 use crate::text::words::{BRANCH_HINTS, LOOP_HINTS, meaning_of};
 use indexmap::IndexMap;
@@ -58,6 +59,17 @@ pub struct Body<'r, 't> {
     pub definitions: Vec<(&'t str, Value)>,
     /// Each spelling of a `deref_var` met so far.
     pub variable_derefs: FxHashMap<&'t str, Deref>,
+    pub registers: FxHashMap<&'t str, Register>,
+    /// The registers that a fragment uses and does not declare, and the stores that give them their first values.
+    pub implied_registers: Vec<(&'t str, Register)>,
+    pub initial_stores: Vec<Value>,
+    /// On a line of the old syntax, the lanes written, which an operand without a swizzle reads.
+    pub written_lanes: Option<Swizzle>,
+    pub writes_register: bool,
+    /// The `if` that holds each loop's continue construct.
+    pub continues: IndexMap<Loop, If, FxBuildHasher>,
+    /// Instructions that are to open the function.
+    pub prologue: Vec<Value>,
     pub offsets: Offsets,
     /// The offset of the line being read.
     pub line_start: usize,
@@ -92,6 +104,13 @@ impl<'r, 't> Body<'r, 't> {
             inputs: IndexMap::default(),
             definitions: Vec::new(),
             variable_derefs: FxHashMap::default(),
+            registers: FxHashMap::default(),
+            implied_registers: Vec::new(),
+            initial_stores: Vec::new(),
+            written_lanes: None,
+            writes_register: false,
+            continues: IndexMap::default(),
+            prologue: Vec::new(),
             offsets: Offsets::default(),
             line_start: 0,
             open: OpenBlock::default(),
@@ -135,7 +154,7 @@ impl<'r, 't> Body<'r, 't> {
         if matches!(line.peek(), Some(b'0'..=b'9' | b'@')) {
             return self.instruction(line);
         }
-        let _divergence = line.eat_word("con") || line.eat_word("div");
+        line.skip_divergence();
         if line.eat("}") {
             return self.close(line);
         }
@@ -237,7 +256,12 @@ impl<'r, 't> Body<'r, 't> {
     fn open_loop(&mut self, line: Scanner) -> Parsed<()> {
         let repeat = self.func.insert_loop(Cursor::start_of(self.last_block()));
         self.func[repeat].hint = meaning_of(&LOOP_HINTS, &opening_brace(line)?).unwrap_or_default();
-        self.enter(Construct::Loop(repeat), Region::Loop(repeat))
+        self.enter(Construct::Loop(repeat), Region::Loop(repeat))?;
+        if self.reader.loops_with_continue.contains(&self.line_start) {
+            let branch = self.prepare_continue(repeat);
+            self.continues.insert(repeat, branch);
+        }
+        Ok(())
     }
 
     fn enter(&mut self, construct: Construct, region: Region) -> Parsed<()> {
@@ -257,10 +281,15 @@ impl<'r, 't> Body<'r, 't> {
             return fail(self.line_start, "this `}` closes nothing");
         }
         self.end_block(self.last_block())?;
-        if let Some(Region::Arm(branch, Arm::Then)) = self.regions.pop()
-            && line.eat_word("else")
-        {
-            self.regions.push(Region::Arm(branch, Arm::Else));
+        let next = match self.regions.pop() {
+            Some(Region::Arm(branch, Arm::Then)) if line.eat_word("else") => Some(Region::Arm(branch, Arm::Else)),
+            Some(Region::Loop(repeat)) if line.eat_word("continue") => {
+                self.continues.get(&repeat).map(|&branch| Region::Arm(branch, Arm::Then))
+            }
+            _ => None,
+        };
+        if let Some(region) = next {
+            self.regions.push(region);
             line.expect("{")?;
         }
         line.finish()
@@ -269,8 +298,17 @@ impl<'r, 't> Body<'r, 't> {
     fn finish(mut self) -> Parsed<()> {
         self.end_block(self.last_block())?;
         self.link_phis()?;
+        self.lower_continue_phis();
         if self.is_fragment {
-            self.complete_fragment()?;
+            self.load_inputs()?;
+        }
+        let entry = self.func.entry();
+        self.func[entry].instrs.splice(0..0, self.prologue.drain(..).chain(self.initial_stores.drain(..)));
+        if !self.continues.is_empty() {
+            self.repair_continues()?;
+        }
+        if self.is_fragment {
+            self.store_results();
         }
         self.reader.size = self.size();
         let module = &mut self.reader.shader.module;

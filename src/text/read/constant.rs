@@ -34,7 +34,9 @@ pub fn lanes(line: &mut Scanner, bits: u8) -> Parsed<Lanes> {
     loop {
         let start = *line;
         let text = line.take_while(|byte| is_word_byte(byte) || matches!(byte, b'.' | b'-' | b'+'));
-        lanes.push(literal(text, bits).map_or_else(|| start.expected(&format!("a constant of {bits} bits")), Ok)?);
+        // Mesa once padded 64-bit constants with spaces after the `0x`.
+        let pattern = if text == "0x" { literal(&format!("0x{}", line.word()), bits) } else { literal(text, bits) };
+        lanes.push(pattern.map_or_else(|| start.expected(&format!("a constant of {bits} bits")), Ok)?);
         line.block_comment();
         if lanes.len() > MAX_LANES || !line.eat(",") {
             return Ok(lanes);

@@ -21,6 +21,10 @@ impl<'t> Body<'_, 't> {
 
     fn new_variable_deref(&mut self, line: Scanner<'t>) -> Parsed<Deref> {
         let (name, pointee) = split_parenthesized(without_comment(line.rest()));
+        let declared = self.reader.variables.get(name).map(|&var| self.reader.shader.module.variables[var].mode);
+        self.reader.global_means_private |= self.written_lanes.is_some()
+            && declared == Some(Modes::SHADER_TEMP)
+            && pointee.is_some_and(|text| text.starts_with("global"));
         let pointee = pointee.map(|text| self.pointee_named(text, line.offset())).transpose()?;
         let module = &mut self.reader.shader.module;
         let var = match (self.reader.variables.get(name), pointee) {
@@ -128,7 +132,10 @@ impl<'t> Body<'_, 't> {
         let Some(modes) = modes.filter(|_| !type_name.is_empty()) else {
             return fail(offset, format!("expected a mode and a type, such as `ssbo uint`, not `{text}`"));
         };
-        let pointee = (modes, self.reader.shader.module.types.intern(&type_name));
+        // For half a year of the old syntax, `global` was the name of `shader_temp`.
+        let is_misnamed = modes == Modes::GLOBAL && self.reader.global_means_private;
+        let pointee =
+            (if is_misnamed { Modes::SHADER_TEMP } else { modes }, self.reader.shader.module.types.intern(&type_name));
         self.reader.pointees.insert(text, pointee);
         Ok(pointee)
     }

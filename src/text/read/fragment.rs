@@ -10,7 +10,7 @@ use super::instr::Mention;
 use super::scan::{Parsed, decimal, fail};
 use super::variable::implied_variable;
 use crate::ir::{
-    AluType, BaseType, Deref, DerefKind, Flags, Indices, Intrinsic, Modes, Op, Purity, Shape, Src, Type, Value,
+    AluType, BaseType, Deref, DerefKind, Flags, Indices, Intrinsic, Modes, Op, Purity, Region, Shape, Src, Type, Value,
 };
 
 /// A value that a fragment does not define, and what its uses tell of it.
@@ -45,25 +45,24 @@ impl<'t> Body<'_, 't> {
         self.inputs.insert(phi, Input { first, bits: Some(shape.bits), lanes: shape.lanes, base: None, pointee: None });
     }
 
-    pub fn complete_fragment(&mut self) -> Parsed<()> {
+    pub fn load_inputs(&mut self) -> Parsed<()> {
         let entry = self.func.entry();
         self.func[entry].phis.retain(|phi| !self.inputs.contains_key(phi));
         if !self.inputs.is_empty() {
             self.infer_inputs();
-            for (slot, (value, input)) in self.inputs.clone().into_iter().enumerate() {
-                self.line_start = input.first.offset;
-                self.load_input(value, input, slot)?;
-            }
-            self.func[entry].instrs.splice(0..0, self.open.instrs.drain(..));
         }
-        let module = &self.reader.shader.module;
-        if self.func.values().all(|value| self.func.purity(module, value) != Purity::Effect) {
-            self.store_results();
+        for (slot, (value, input)) in self.inputs.clone().into_iter().enumerate() {
+            self.line_start = input.first.offset;
+            self.load_input(value, input, slot)?;
         }
+        self.prologue.append(&mut self.open.instrs);
         Ok(())
     }
 
     fn infer_inputs(&mut self) {
+        for store in self.initial_stores.clone() {
+            self.learn_from_use(store, 0);
+        }
         for block in self.func.blocks().collect::<Vec<_>>() {
             for user in self.func[block].values().collect::<Vec<_>>() {
                 for index in 0..self.func.srcs(user).len() {
@@ -206,8 +205,27 @@ impl<'t> Body<'_, 't> {
         Ok(())
     }
 
-    /// Stores each unused value at the end of its block.
-    fn store_results(&mut self) {
+    /// Stores each result at the end of its block.
+    pub fn store_results(&mut self) {
+        let module = &self.reader.shader.module;
+        let is_register_access =
+            |op| matches!(op, Intrinsic::DeclReg | Intrinsic::StoreReg | Intrinsic::StoreRegIndirect);
+        let has_effect = self.func.values().any(|value| {
+            self.func.purity(module, value) == Purity::Effect
+                && !self.func[value].intrinsic().is_some_and(is_register_access)
+        });
+        if has_effect {
+            self.definitions.clear();
+        }
+        for (name, register) in std::mem::take(&mut self.implied_registers) {
+            let last = self.load_register(register);
+            self.definitions.push((name, last));
+        }
+        let end = self.func.span(Region::Body).last;
+        self.func[end].instrs.append(&mut self.open.instrs);
+        if self.definitions.is_empty() {
+            return;
+        }
         let (uses, homes) = (self.func.use_counts(), self.func.def_blocks());
         let has_subscripts = self
             .func

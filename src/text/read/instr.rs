@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 pub type Sources = SmallVec<[Src; 4]>;
 
 /// More than there are kinds of texture source.
-const MAX_TEXTURE_SOURCES: usize = 64;
+pub const MAX_TEXTURE_SOURCES: usize = 64;
 
 /// A value as a line mentions it.
 #[derive(Clone, Copy)]
@@ -35,20 +35,35 @@ impl<'t> Scanner<'t> {
         let start = *self;
         let bits = self.number("a bit size")?;
         let lanes = if self.eat_adjacent("x") { self.number("a number of lanes")? } else { 1 };
-        let is_possible = matches!(bits, 1 | 8 | 16 | 32 | 64) && matches!(lanes, 1..=5 | 8 | 16);
-        if is_possible { Ok(Shape::new(bits, lanes)) } else { start.expected("a size such as `1`, `32` or `16x4`") }
+        start.possible_shape(bits, lanes)
     }
 
     #[inline]
-    fn value_name(&mut self) -> Parsed<&'t str> {
+    pub fn possible_shape(&self, bits: u8, lanes: u8) -> Parsed<Shape> {
+        let is_possible = matches!(bits, 1 | 8 | 16 | 32 | 64) && matches!(lanes, 1..=5 | 8 | 16);
+        if is_possible { Ok(Shape::new(bits, lanes)) } else { self.expected("a size such as `1`, `32` or `16x4`") }
+    }
+
+    #[inline]
+    pub fn value_name(&mut self) -> Parsed<&'t str> {
         let start = *self;
-        let name = if self.eat("%") { self.word() } else { "" };
+        let has_sigil = self.eat("%") || {
+            self.block_comment();
+            self.eat("ssa_")
+        };
+        let name = if has_sigil { self.word() } else { "" };
         if name.is_empty() { start.expected("a value such as `%1`") } else { Ok(name) }
     }
 
     /// Whether a value's name comes next.
     pub fn is_at_value(mut self) -> bool {
         self.value_name().is_ok()
+    }
+
+    /// Whether a value or a register comes next.
+    pub fn is_at_operand(mut self) -> bool {
+        self.block_comment();
+        self.is_at_register() || { self }.eat("%") || self.eat("ssa_")
     }
 
     #[inline]
@@ -74,13 +89,15 @@ impl<'t> Body<'_, 't> {
             return self.intrinsic(line, Shape::NONE).map(drop);
         }
         if !line.peek().is_some_and(|byte| byte.is_ascii_digit()) {
-            return match line.eat_word("call") {
-                true => self.call(line),
-                false if line.is_at_value() => line.expected("a size, such as `32` or `32x4`, before the result"),
-                false => line.expected("an instruction"),
-            };
+            return if line.eat_word("call") { self.call(line) } else { self.old_instruction(line) };
         }
         let shape = line.shape()?;
+        self.definition(line, shape)
+    }
+
+    /// Reads what follows a result's size.
+    #[inline]
+    pub fn definition(&mut self, mut line: Scanner<'t>, shape: Shape) -> Parsed<()> {
         let (offset, name) = (line.offset(), line.value_name()?);
         let debug_name = line.eat_adjacent(".").then(|| line.take_while(|byte| byte != b'=').trim_ascii_end());
         line.expect("=")?;
@@ -102,7 +119,7 @@ impl<'t> Body<'_, 't> {
 
     /// Reads what follows the `=`.
     #[inline]
-    fn operation(&mut self, mut line: Scanner<'t>, shape: Shape) -> Parsed<Value> {
+    pub fn operation(&mut self, mut line: Scanner<'t>, shape: Shape) -> Parsed<Value> {
         if line.eat("@") {
             return self.intrinsic(line, shape);
         }
@@ -121,6 +138,7 @@ impl<'t> Body<'_, 't> {
                 Ok(self.emit(op, shape, Flags::empty(), &[]))
             }
             "undefined" | "undef" => line.finish().map(|()| self.emit(Op::Undef, shape, Flags::empty(), &[])),
+            "intrinsic" => self.old_intrinsic(line, shape),
             "phi" => self.phi(line, shape),
             name => self.alu(name, line, shape),
         }
@@ -129,10 +147,22 @@ impl<'t> Body<'_, 't> {
     /// Reads a value that is defined already or, in a fragment, nowhere.
     #[inline]
     pub fn operand(&mut self, line: &mut Scanner<'t>) -> Parsed<Value> {
+        if line.peek() != Some(b'%') {
+            line.block_comment();
+            if line.is_at_register() {
+                return self.read_register(line);
+            }
+        }
         let (offset, name) = (line.offset(), line.value_name()?);
         let Some(value) = self.names.get(name) else {
             return self.input(Mention { name, offset, constant: line.inline_constant()? });
         };
+        self.skip_annotations(line, value).map(|()| value)
+    }
+
+    /// Passes over the debug name and the constant that may follow a use of a value.
+    #[inline]
+    pub fn skip_annotations(&self, line: &mut Scanner<'t>, value: Value) -> Parsed<()> {
         if !self.names.debug_names.is_empty()
             && let Some(debug_name) = self.names.debug_names.get(&value)
         {
@@ -141,8 +171,7 @@ impl<'t> Body<'_, 't> {
                 *line = after;
             }
         }
-        line.inline_constant()?;
-        Ok(value)
+        line.inline_constant().map(drop)
     }
 
     fn phi(&mut self, mut line: Scanner<'t>, shape: Shape) -> Parsed<Value> {
@@ -226,7 +255,7 @@ impl<'t> Body<'_, 't> {
             op += " (pre-dispatchable)";
         }
         let (mut srcs, mut roles) = (Sources::new(), Vec::new());
-        while line.is_at_value() && roles.len() < MAX_TEXTURE_SOURCES {
+        while line.is_at_operand() && roles.len() < MAX_TEXTURE_SOURCES {
             srcs.push(Src::new(self.operand(&mut line)?));
             line.expect("(")?;
             roles.push(line.through(b')')?.into());
@@ -234,7 +263,7 @@ impl<'t> Body<'_, 't> {
                 line.finish()?;
             }
         }
-        let settings = without_comment(line.rest().trim_start_matches(','));
+        let settings = without_comment(line.rest()).trim_matches([',', ' ']);
         if settings.contains('%') {
             return line.expected("the texture's settings, after all its sources");
         }
@@ -251,7 +280,7 @@ impl<'t> Body<'_, 't> {
         }
         let mut srcs = Sources::new();
         while !line.is_done() {
-            if !line.is_at_value() {
+            if !line.is_at_operand() || { line }.word().starts_with('r') && line.rest().contains('%') {
                 let _parameter = line.take_while(|byte| is_word_byte(byte) || b".@#[]-".contains(&byte));
             }
             srcs.push(Src::new(self.operand(&mut line)?));

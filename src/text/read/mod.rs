@@ -3,19 +3,21 @@
 mod alu;
 mod body;
 mod constant;
+mod continuing;
 mod deref;
 mod fragment;
 mod instr;
 mod intrinsic;
+mod legacy;
 mod names;
 pub(super) mod scan;
 mod signature;
 mod variable;
 
 use super::ReadError;
-use crate::ir::{Function, FunctionId, IndicesId, Intrinsic, Modes, Op, Shader, SideTable, Type, Value, Var, validate};
+use crate::ir::{Function, FunctionId, Modes, Op, Shader, SideTable, Type, Value, Var, validate};
 use body::{Body, Offsets};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use scan::{Parsed, Scanner, fail, respaced};
 
 /// The longest text of one shader. A million deeply indented instructions fit.
@@ -57,9 +59,14 @@ struct Reader<'t> {
     offsets: FxHashMap<FunctionId, Offsets>,
     /// Whether a deref has named each variable.
     mentioned: SideTable<Var, bool>,
+    /// Whether the code is from a Mesa that printed no float flags.
+    lacks_float_flags: bool,
+    global_means_private: bool,
+    register_widths: Option<FxHashMap<&'t str, u8>>,
+    loops_with_continue: FxHashSet<usize>,
     // A dump repeats a few spellings many times over, so each is parsed once.
     pointees: FxHashMap<&'t str, (Modes, Type)>,
-    indices: FxHashMap<(Option<Intrinsic>, &'t str), IndicesId>,
+    intrinsics: FxHashMap<intrinsic::Spelling<'t>, Op>,
 }
 
 impl<'t> Reader<'t> {
@@ -67,6 +74,7 @@ impl<'t> Reader<'t> {
         if self.text.len() > MAX_SHADER_BYTES {
             return fail(0, format!("the shader is longer than the limit of {} MiB", MAX_SHADER_BYTES >> 20));
         }
+        self.loops_with_continue = continuing::find_loops(self.text);
         let mut lines = scan::lines(self.text);
         let mut is_fragment = true;
         while let Some(mut line) = lines.next() {
@@ -75,7 +83,7 @@ impl<'t> Reader<'t> {
                 continue;
             } else if line.eat_word("decl_var") {
                 self.declare_variable(line, Modes::SHADER_TEMP)?;
-            } else if line.eat_word("decl_function") {
+            } else if line.eat_word("decl_function") || line.eat_word("decl_overload") {
                 self.declare_function(line)?;
             } else if line.eat_word("impl") {
                 let function = self.begin_function(line)?;
@@ -99,7 +107,7 @@ impl<'t> Reader<'t> {
             return fail(line.offset(), "a shader starts here, so the one before is cut short");
         }
         let value = line.rest().split_once(':').unwrap_or_default().1;
-        header.push(format!("{}: {}", respaced(key), respaced(value)).into());
+        header.push(format!("{}: {}", legacy::modernize_key(&respaced(key)), respaced(value)).into());
         Ok(())
     }
 
@@ -123,6 +131,8 @@ impl<'t> Reader<'t> {
             self.shader.module.header.insert(0, "shader: MESA_SHADER_NONE".into());
         }
         self.link_calls()?;
+        signature::infer_parameters(&mut self.shader);
+        legacy::modernize_floats(&mut self.shader, self.lacks_float_flags);
         validate(&self.shader)
             .or_else(|invalid| fail(self.offsets[&invalid.function].of(invalid.site), invalid.problem))
     }

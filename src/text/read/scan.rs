@@ -146,6 +146,12 @@ impl<'t> Scanner<'t> {
         Some(comment.trim_ascii())
     }
 
+    /// Passes over a `con` or `div` mark. Passes would make the marks stale, so none is kept.
+    #[inline]
+    pub fn skip_divergence(&mut self) {
+        let _ = self.eat_word("con") || self.eat_word("div");
+    }
+
     /// Whether only comments are left.
     #[inline]
     pub fn is_done(&mut self) -> bool {

@@ -103,8 +103,10 @@ fn qualifiers(line: &mut Scanner, private: Modes) -> (String, Modes, Access) {
         }
     }
     let mode = mode.unwrap_or(private);
-    let interpolation = take_if(line, |token, _| is_interpolation(token)).and_then(|token| token.splitn(3, '_').nth(2));
-    text.extend([&declared_mode(mode), " INTERP_MODE_", interpolation.unwrap_or("NONE"), " "]);
+    let is_interpolation =
+        |token: &str| is_interpolation(token) || ["smooth", "flat", "noperspective"].contains(&token);
+    let interpolation = take_if(line, |token, _| is_interpolation(token)).and_then(|token| token.splitn(3, '_').last());
+    text.extend([&declared_mode(mode), " INTERP_MODE_", &interpolation.unwrap_or("NONE").to_ascii_uppercase(), " "]);
 
     let is_access =
         |token: &str| !Access::from_words([token]).is_empty() || token.contains('-') && !token.contains('<');
