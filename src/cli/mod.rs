@@ -2,12 +2,17 @@
 
 mod analyze;
 mod completions;
+mod equiv;
 mod interrupt;
 mod listing;
 mod optimize;
 mod options;
+mod prove;
+mod reduce;
 mod report;
+mod run;
 mod split;
+mod test;
 
 use clap::Parser;
 use report::{Outcome, Status};
@@ -38,6 +43,11 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Run(run::Args),
+    Equiv(equiv::Args),
+    Prove(prove::Args),
+    Test(test::Args),
+    Reduce(reduce::Args),
     Analyze(analyze::Args),
     Split(split::Args),
     Completions(completions::Args),
@@ -47,6 +57,11 @@ impl Cli {
     fn run(self) -> Outcome {
         match self.command {
             None => optimize::run(self.optimize),
+            Some(Command::Run(args)) => run::run(args),
+            Some(Command::Equiv(args)) => equiv::run(args),
+            Some(Command::Prove(args)) => prove::run(args),
+            Some(Command::Test(args)) => test::run(args),
+            Some(Command::Reduce(args)) => reduce::run(args),
             Some(Command::Analyze(args)) => analyze::run(args),
             Some(Command::Split(args)) => split::run(args),
             Some(Command::Completions(args)) => completions::run(args),

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use ruleopt::ir::Shader;
 use ruleopt::pipeline::batch::{Batch, Destination, Fault, Found};
 use ruleopt::pipeline::{Optimizer, PassTime, Trace};
+use ruleopt::verify::{Checked, check};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -38,6 +39,9 @@ pub struct Args {
     /// Show the CPU time of each pass
     #[arg(long)]
     time_passes: bool,
+    /// Run each shader before and after and, if they differ, name the pass and the rule at fault
+    #[arg(long)]
+    check: bool,
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -55,7 +59,13 @@ pub fn run(args: Args) -> Outcome {
     batch.run(
         |found, shader| args.optimize(&optimizer, found, shader),
         |event| {
-            if let Some((_, Some(trace))) = progress.follow(event) {
+            let Some((found, Remarks { trace, doubt })) = progress.follow(event) else { return };
+            if let Some(reason) = doubt {
+                progress
+                    .bar
+                    .suspend(|| note(&format!("warning: {}: the check could not tell: {reason}\n", found.name())));
+            }
+            if let Some(trace) = trace {
                 progress.bar.suspend(|| show_diffs(&trace.diffs));
                 trace.times.into_iter().for_each(|(step, time)| *times.entry(step).or_default() += time);
             }
@@ -68,17 +78,34 @@ pub fn run(args: Args) -> Outcome {
     Ok(status)
 }
 
+/// What there is to say of one shader.
+struct Remarks {
+    trace: Option<Trace>,
+    /// Why `--check` could not tell.
+    doubt: Option<String>,
+}
+
 impl Args {
-    fn optimize(&self, optimizer: &Optimizer, found: Found, shader: &mut Shader) -> Result<Option<Trace>, Fault> {
+    fn optimize(&self, optimizer: &Optimizer, found: Found, shader: &mut Shader) -> Result<Remarks, Fault> {
         let mut trace = match self.print_changed {
             true => Some(Trace::with_diffs(found.name(), shader)),
             false => self.time_passes.then(Trace::default),
         };
+        let original = self.check.then(|| shader.clone());
         let outcome = match &mut trace {
             Some(trace) => optimizer.run_observed(shader, trace),
             None => optimizer.run(shader),
         };
-        outcome.map(|_| trace).map_err(|cause| Fault::Run { line: found.line, cause })
+        outcome.map_err(|cause| Fault::Run { line: found.line, cause })?;
+        let doubt = match original.map(|original| check(optimizer, &original, shader)) {
+            Some(Checked::Broken(culprit)) => {
+                let report = format!("{}\n{}", culprit.describe(optimizer.library), culprit.diff());
+                return Err(Fault::Miscompiled { line: found.line, report });
+            }
+            Some(Checked::Unknown(reason)) => Some(reason),
+            Some(Checked::Agree) | None => None,
+        };
+        Ok(Remarks { trace, doubt })
     }
 }
 

@@ -4,6 +4,7 @@ use super::report::Error;
 use ruleopt::lang::{Errors, Library, Source};
 use ruleopt::pipeline::Optimizer;
 use ruleopt::pipeline::batch::{self, Input, Shard};
+use ruleopt::verify::test_loaded_rules;
 use std::path::{Path, PathBuf};
 
 /// More threads than any machine has cores.
@@ -55,10 +56,21 @@ pub struct Rules {
     /// Load these files or folders on top of the other rules
     #[arg(long, value_name = "PATH")]
     pub add: Vec<PathBuf>,
+    /// Do not try the loaded rules on edge values first
+    #[arg(long)]
+    pub no_rule_test: bool,
 }
 
 impl Rules {
-    pub fn load(&self) -> Result<Library, Errors> {
+    pub fn load(&self) -> Result<Library, Error> {
+        let library = self.load_untested()?;
+        if !self.no_rule_test && (!self.rules.is_empty() || !self.add.is_empty()) {
+            test_loaded_rules(&library)?;
+        }
+        Ok(library)
+    }
+
+    pub fn load_untested(&self) -> Result<Library, Errors> {
         let rules = (!self.rules.is_empty()).then(|| Source::read_all(&self.rules)).transpose()?;
         Library::load_layers(rules.as_deref(), &Source::read_all(&self.add)?)
     }

@@ -6,6 +6,7 @@ use codespan_reporting::term::termcolor::{Buffer, BufferWriter, ColorChoice};
 use codespan_reporting::term::{self, Config};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ruleopt::pipeline::batch::{self, Event, Failure, Fault, Found};
+use ruleopt::verify::WrongRules;
 use std::io::{self, IsTerminal, Write};
 
 /// From best to worst.
@@ -37,6 +38,10 @@ impl Error {
         if failure.is_some_and(Failure::is_closed_pipe) {
             return Status::Success;
         }
+        if let Some(WrongRules(errors)) = self.0.downcast_ref() {
+            in_colour(|out| _ = errors.emit(out));
+            return Status::Fault;
+        }
         in_colour(|out| match (failure, self.0.downcast_ref::<ruleopt::lang::Errors>()) {
             (Some(Failure { file, fault: Fault::Read(error) }), _) => _ = error.emit(file, out),
             (_, Some(errors)) => _ = errors.emit(out),
@@ -45,7 +50,11 @@ impl Error {
                 _ = term::emit_to_write_style(out, &Config::default(), &SimpleFile::new("", ""), &diagnostic);
             }
         });
-        Status::BadInput
+        if matches!(failure, Some(Failure { fault: Fault::Miscompiled { .. }, .. })) {
+            Status::Fault
+        } else {
+            Status::BadInput
+        }
     }
 }
 

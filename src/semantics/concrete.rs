@@ -103,6 +103,7 @@ impl Primitive {
             Significand => float(libm::frexp(a.float()).0),
             Exponent => Word::new(32, libm::frexp(a.float()).1 as u64),
             FloatEqual => truth(a.float() == b.float()),
+            FloatIdentical => truth(x == y || a.float().is_nan() && b.float().is_nan()),
             FloatLess => truth(a.float() < b.float()),
             FloatLessEqual => truth(a.float() <= b.float()),
             FloatResize(bits, rounding) => Word::new(bits, rounded_pattern(a.float(), bits, rounding)),
@@ -193,4 +194,10 @@ pub fn fold(op: AluOp, free_bits: u8, operands: &[&[u64]], mode: FloatMode) -> O
         apply(&folder, op, mode, operand)?.iter().map(|lane| lane.pattern).collect()
     };
     (!folder.declined.get()).then_some(lanes)
+}
+
+/// Whether an opcode has a definition. A few that only one driver uses have none.
+pub fn is_understood(op: AluOp) -> bool {
+    let folder = Folder { mode: FloatMode::default(), declined: Cell::new(false) };
+    apply(&folder, op, folder.mode, |index, _| Word::new(op.info().sources[index].bits.unwrap_or(32), 1)).is_some()
 }

@@ -71,6 +71,8 @@ pub enum Primitive {
     Significand,
     Exponent,
     FloatEqual,
+    /// Like [`Self::FloatEqual`], but the two zeros differ and NaNs do not.
+    FloatIdentical,
     FloatLess,
     FloatLessEqual,
     FloatResize(u8, Rounding),
@@ -87,7 +89,7 @@ impl Primitive {
     pub fn result_bits(self, operand_bits: u8) -> u8 {
         use Primitive::*;
         match self {
-            Equal | UnsignedLess | SignedLess | FloatEqual | FloatLess | FloatLessEqual => 1,
+            Equal | UnsignedLess | SignedLess | FloatEqual | FloatIdentical | FloatLess | FloatLessEqual => 1,
             UnsignedResize(bits) | SignedResize(bits) | FloatResize(bits, _) => bits,
             UnsignedToFloat(bits) | SignedToFloat(bits) | FloatToUnsigned(bits) | FloatToSigned(bits) => bits,
             Exponent => 32,
@@ -104,6 +106,16 @@ impl Primitive {
         is_arithmetic
             || is_function
             || matches!(self, Integral(_) | FloatResize(..) | UnsignedToFloat(_) | SignedToFloat(_))
+    }
+
+    /// Whether its first operand is a float.
+    pub fn reads_floats(self) -> bool {
+        use Primitive::*;
+        let gives_bits = matches!(
+            self,
+            FloatEqual | FloatIdentical | FloatLess | FloatLessEqual | Exponent | FloatToUnsigned(_) | FloatToSigned(_)
+        );
+        gives_bits || self.gives_float() && !matches!(self, UnsignedToFloat(_) | SignedToFloat(_))
     }
 
     /// The operand that sets the size of the result.

@@ -1,7 +1,20 @@
-//! Finding faults: random shaders, comparing shaders, proving rules, and narrowing a fault down.
+//! Finding faults: running and comparing shaders, proving rules, and narrowing a fault down.
 
+mod check;
 mod equiv;
+mod examples;
+mod execute;
 mod generate;
+mod prove;
+mod reduce;
 
-pub use equiv::{Difference, Verdict, equiv, equiv_with_effort};
+pub use check::{Checked, Culprit, check};
+pub use equiv::{Difference, Verdict, equiv, equiv_files, equiv_with_effort, pair_files};
+pub use examples::{Fired, Tester};
+pub use execute::{Execution, RunOptions, execute};
 pub use generate::{Outline, Recipe, generate};
+pub use prove::{
+    Application, Counterexample, Evidence, Finding, Refutation, Solver, SolverError, WrongRules, broken_laws,
+    disagreements_with_solver, edge_test, is_arithmetic, prove, test_loaded_rules,
+};
+pub use reduce::{is_miscompiled, reduce, size};

@@ -21,6 +21,8 @@ pub enum Fault {
     Read(#[from] ReadError),
     #[error("the shader on line {line}: {cause}")]
     Run { line: usize, cause: RunError },
+    #[error("the shader on line {line}: {report}")]
+    Miscompiled { line: usize, report: String },
     #[error("cannot write: {0}")]
     Write(io::Error),
     #[error("{0}")]

@@ -14,6 +14,7 @@ pub use destination::Destination;
 pub use failure::{Failure, Fault};
 pub use input::{Input, Shard, discover};
 pub use optimize::{Batch, Record};
+pub use ordered::map_in_order;
 pub use output::{OutputFile, discard_unfinished_files, write_file};
 pub use split::{SplitCounts, split};
 pub use walk::{Event, Found, for_each_shader, read_all, read_one};

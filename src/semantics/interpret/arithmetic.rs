@@ -61,7 +61,7 @@ impl Machine<'_, '_, '_> {
     /// Some fixed function of the operands.
     pub(super) fn function_of(&self, key: u64, operands: &[Tracked], bits: u8, is_float: bool) -> Tracked {
         let key = operands.iter().fold(key, |key, operand| mix(key, operand.pattern));
-        operands.iter().fold(self.inputs.value(key, bits, is_float, false), |result, &operand| result.needing(operand))
+        operands.iter().fold(self.inputs.result(key, bits, is_float), |result, &operand| result.needing(operand))
     }
 
     /// An ALU instruction whose opcode has no known meaning.

@@ -8,6 +8,8 @@ use super::address::{Address, digest, mix};
 use super::{Cells, Hints, Tracked};
 use crate::ir::Stage;
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 
 /// The invocations of a run are the bits of a `u32`.
 pub const MAX_INVOCATIONS: usize = 32;
@@ -81,6 +83,7 @@ pub struct Inputs<'a> {
     seed: u64,
     style: Style,
     memory: Cells,
+    results: RefCell<FxHashMap<(u64, u8), Tracked>>,
     /// How many invocations run, at most [`MAX_INVOCATIONS`]. A smaller workgroup lowers it.
     pub invocations: usize,
     /// Whether all storage buffers that are not `restrict` are one.
@@ -96,8 +99,8 @@ impl<'a> Inputs<'a> {
         let pick =
             |part| STYLES[if seed < STYLES.len() as u64 { seed } else { mix(seed, part) >> 8 } as usize % STYLES.len()];
         let style = Style { data: pick(1).data, floats: pick(2).floats, roundness: pick(3).roundness, ..pick(0) };
-        let (memory, given, used) = Default::default();
-        Self { hints, seed, style, memory, invocations: 4, alias_buffers: seed % 3 == 2, given, used }
+        let (memory, results, given, used) = Default::default();
+        Self { hints, seed, style, memory, results, invocations: 4, alias_buffers: seed % 3 == 2, given, used }
     }
 
     pub(super) fn lanes(&self) -> usize {
@@ -131,6 +134,11 @@ impl<'a> Inputs<'a> {
         });
         gaps.into_iter().for_each(|(at, byte)| self.memory.write(at, byte));
         value
+    }
+
+    /// The result of something that is not modelled. It keeps the type that was first guessed for it.
+    pub(super) fn result(&self, key: u64, bits: u8, is_float: bool) -> Tracked {
+        *self.results.borrow_mut().entry((key, bits)).or_insert_with(|| self.value(key, bits, is_float, false))
     }
 
     /// The value that the user gave for a lane of a place, or for an element `name[i]` of what they named.

@@ -26,7 +26,7 @@ pub use hints::Hints;
 pub use inputs::{Given, Inputs, MAX_INVOCATIONS};
 pub use invocation::{Event, Fate, Record, Writes};
 pub use program::Program;
-pub use tracked::{Marks, Tracked};
+pub use tracked::{Marks, Tracked, Tracker};
 
 use crate::ir::{Block, FunctionId, SideTable, Value};
 use rustc_hash::FxHashMap;

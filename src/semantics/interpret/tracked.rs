@@ -102,6 +102,7 @@ struct Noise {
     scale: f64,
 }
 
+/// The domain of [`Tracked`] values.
 pub struct Tracker {
     /// The flags of the instruction being run.
     pub flags: Cell<Flags>,

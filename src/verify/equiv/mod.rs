@@ -4,7 +4,10 @@
 //! the two runs. A larger difference can still be due to rounding, as when a comparison falls the other way. So before
 //! one is reported, both shaders run again with their rounding disturbed, and whatever that changes too is excused.
 
+mod files;
 mod mismatch;
+
+pub use files::{equiv_files, pair_files};
 
 use crate::ir::{Block, FunctionId, Shader, SideTable};
 use crate::semantics::{Failure, Fate, Hints, Inputs, OnUndefined, Program, Run, Settings, interpret};
