@@ -222,6 +222,12 @@ impl<'l> RuleSet<'l> {
         Self::new(compiled, chosen, |rule| rule.reads_demand)
     }
 
+    /// The rules that the set can apply.
+    pub fn rules(&self) -> impl Iterator<Item = RuleId> {
+        let states = [&self.eager, &self.saturating].into_iter().flat_map(|index| index.states.items());
+        states.flat_map(|state| state.rules.iter().copied())
+    }
+
     fn new(
         compiled: Arc<CompiledRules<'l>>,
         chosen: impl Fn(&Rule) -> bool,

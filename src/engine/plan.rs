@@ -77,10 +77,10 @@ impl<'a> Planner<'a> {
             return Err(Miss::Flags(flags & compiled.forbidden_flags));
         }
         let view = Lane { terms, compiled, matched, target: self.target, lane: 0 };
-        if let Some(condition) = &compiled.rule.condition
-            && !(0..view.width(condition)?).all(|lane| condition.holds(&Lane { lane, ..view }) == Some(true))
-        {
-            return Err(Miss::Condition);
+        if let Some(condition) = &compiled.rule.condition {
+            for lane in 0..view.width(condition)? {
+                condition.check_clauses(&Lane { lane, ..view }).map_err(|clause| Miss::Condition(clause as u16))?;
+            }
         }
         self.lay_out(view, flags)
     }

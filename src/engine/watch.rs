@@ -11,7 +11,8 @@ pub enum Miss {
     Flags(Flags),
     /// The shader flushes denormals or rounds toward zero, and the rule could then change a result.
     FloatMode,
-    Condition,
+    /// The clause at this position in the condition does not hold.
+    Condition(u16),
     /// A computed constant has no value, as after a division by zero.
     NoValue,
     /// The vectors' widths do not fit the right side.
@@ -44,6 +45,9 @@ pub trait RuleWatcher {
 
     /// A rule rewrote one of the operands of `user`.
     fn rewrote_operand(&mut self, rule: RuleId, user: Value) {}
+
+    /// A rule matched at the instruction `at`, and goes into the first round of an e-graph.
+    fn seeded(&mut self, rule: RuleId, at: Value) {}
 
     /// An application added this many nodes to an e-graph. Extraction may or may not take them.
     fn grew(&mut self, rule: RuleId, nodes: usize) {}

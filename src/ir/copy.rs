@@ -124,6 +124,9 @@ impl<'s> Copier<'s> {
         };
         let copy = func.create(op, instr.shape, instr.flags, self.source.srcs(old));
         self.bind(old, copy);
+        if func.copies.is_some() && func.name == self.source.name {
+            func.note_copy(old, copy);
+        }
         copy
     }
 }

@@ -26,6 +26,8 @@ pub struct Function {
     /// The name of the function that the driver runs once before this one. It is needed though nothing calls it.
     pub preamble: Option<Box<str>>,
     pub locals: Vec<Var>,
+    /// If a tool has set this to `Some`, it gets each original and its copy as passes copy instructions.
+    pub copies: Option<Vec<(Value, Value)>>,
     pub(super) body: Span,
     pub(super) blocks: Table<Block, BlockData>,
     pub(super) ifs: Table<If, IfData>,
@@ -47,6 +49,7 @@ impl Function {
             has_body: true,
             preamble: None,
             locals: Vec::new(),
+            copies: None,
             body: Span { first: block, last: block },
             blocks,
             ifs: Table::default(),
@@ -78,7 +81,17 @@ impl Function {
     pub fn duplicate(&mut self, value: Value) -> Value {
         let first_src = self.srcs.len() as u32;
         self.srcs.extend_from_within(self.src_range(value));
-        self.instrs.push(Instr { first_src, ..self[value] })
+        let copy = self.instrs.push(Instr { first_src, ..self[value] });
+        self.note_copy(value, copy);
+        copy
+    }
+
+    /// Says, for [`Self::copies`], that one instruction was made after the model of another.
+    #[inline]
+    pub fn note_copy(&mut self, original: Value, copy: Value) {
+        if let Some(copies) = &mut self.copies {
+            copies.push((original, copy));
+        }
     }
 
     /// Changes what an instruction computes. Its shape, place and uses stay.

@@ -79,6 +79,23 @@ impl Expr {
     pub fn holds(&self, env: &impl Environment) -> Option<bool> {
         Some(self.eval(env)? == Scalar::Bool(true))
     }
+
+    /// Like [`Self::holds`], but gives the number of [`Self::clauses`], or the position of the first that fails.
+    pub fn check_clauses(&self, env: &impl Environment) -> Result<usize, usize> {
+        let Self::Binary(BinaryOp::And, pair) = self else {
+            return if self.holds(env) == Some(true) { Ok(1) } else { Err(0) };
+        };
+        let first = pair[0].check_clauses(env)?;
+        pair[1].check_clauses(env).map(|count| first + count).map_err(|position| first + position)
+    }
+
+    /// The parts that `&&` joins.
+    pub fn clauses(&self) -> Vec<&Expr> {
+        match self {
+            Self::Binary(BinaryOp::And, pair) => pair.iter().flat_map(Self::clauses).collect(),
+            _ => vec![self],
+        }
+    }
 }
 
 fn binary(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {

@@ -99,6 +99,7 @@ impl Splitter {
 
     fn gather(&mut self, builder: &mut Builder, value: Value, scalars: &[Src]) {
         let op = AluOp::vec(scalars.len() as u8).expect("the validator allows only widths that a vecN has");
+        scalars.iter().for_each(|scalar| builder.func.note_copy(value, scalar.value));
         builder.func.redefine(value, Op::Alu(op), Flags::empty(), scalars);
         builder.place(value);
         (self.is_split[value], self.changed) = (true, true);

@@ -31,6 +31,7 @@ pub fn run(
     let mut round = Round { rules, watcher, changed: Vec::new(), most_nodes };
     let mut known_nodes = block.graph.nodes().len();
     for Seed { root, plan } in seeds {
+        round.watcher.seeded(plan.rule, root.id);
         let class = block.operand(survey, root, 1);
         let node = match survey.func[root.id].op {
             _ if !root.is_whole(survey.shape(root.id).lanes) => {

@@ -27,7 +27,7 @@ pub struct Record {
 }
 
 impl Record {
-    fn new(found: Found, optimize_us: f64, before: Measures, after: Measures) -> Self {
+    pub fn new(found: Found, optimize_us: f64, before: Measures, after: Measures) -> Self {
         Self {
             file: found.input.path.display().to_string(),
             line: found.line,
