@@ -3,7 +3,7 @@
 //! No step looks past the two ends of what it moves, so a pass that makes many stays linear. In return the caller
 //! answers for jumps staying in their loops. [`Function::extract`] is the checked way to the same steps.
 
-use super::{Block, BlockData, Construct, Cursor, Function, Link, Region, Span};
+use super::{Arm, Block, BlockData, Construct, Cursor, Function, If, Link, Region, Span};
 
 /// What the loose end of a block points to.
 const LOOSE: Link = Link::Edge(Region::Body);
@@ -59,6 +59,15 @@ impl Function {
         self.stitch(self.span(region).last, code.first);
         self.truncate(region, code.last);
         code.first
+    }
+
+    /// Exchanges the arms of an `if`. Blocks keep their handles, so phis follow.
+    pub(crate) fn swap_arms(&mut self, branch: If) {
+        self[branch].arms.swap(0, 1);
+        for arm in Arm::BOTH {
+            let (Span { first, last }, edge) = (self[branch].arm(arm), Link::Edge(Region::Arm(branch, arm)));
+            (self[first].prev, self[last].next) = (edge, edge);
+        }
     }
 
     /// Deletes what follows a block in its region.

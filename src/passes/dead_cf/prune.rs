@@ -1,12 +1,12 @@
 //! Removes what cannot run, in one walk in text order, so that each finding feeds the next.
 //!
-//! It leaves a normal form: a jump ends its list, at most one arm of an `if` ends with a jump, and the other arm of
+//! It leaves a normal form: no `if` tests an `inot`, a jump ends its list, at most one arm of an `if` ends with a jump, and the other arm of
 //! such an `if` is empty.
 
 use super::jumps::merge_jumps;
 use crate::analysis::{Assumed, Lane, evaluate};
 use crate::ir::{
-    Arm, Block, Changed, Construct, Cursor, FloatMode, Function, If, Jump, Link, Loop, Op, Region, Replacements,
+    AluOp, Arm, Block, Changed, Construct, Cursor, FloatMode, Function, If, Jump, Link, Loop, Op, Region, Replacements,
     SideTable, Src, Visit,
 };
 use smallvec::SmallVec;
@@ -52,7 +52,10 @@ impl Pruner<'_> {
     fn visit(&mut self, visit: Visit) -> Option<Visit> {
         match visit {
             Visit::Block(block) => return self.block(block),
-            Visit::Enter(Construct::If(branch)) => self.enter_arm(branch, Arm::Then),
+            Visit::Enter(Construct::If(branch)) => {
+                self.strip_negation(branch);
+                self.enter_arm(branch, Arm::Then);
+            }
             Visit::Enter(Construct::Loop(repeat)) => {
                 self.regions.push(Region::Loop(repeat));
                 self.loops.push(Jumps::default());
@@ -74,6 +77,15 @@ impl Pruner<'_> {
 
     fn region(&self) -> Region {
         self.regions.last().copied().unwrap_or(Region::Body)
+    }
+
+    fn strip_negation(&mut self, branch: If) {
+        let condition = self.func[branch].condition;
+        if self.func[condition].alu() == Some(AluOp::Inot) && self.func[self.func.arg(condition, 0)].shape.lanes == 1 {
+            self.func[branch].condition = self.func.arg(condition, 0);
+            self.func.swap_arms(branch);
+            self.changed = Changed::ControlFlow;
+        }
     }
 
     fn enter_arm(&mut self, branch: If, arm: Arm) {

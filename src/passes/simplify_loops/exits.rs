@@ -1,7 +1,7 @@
 //! Turns `if a { break }; s; if b { break }` into `s; if a || b { break }`, where `s` is cheap and safe to run anyway.
 //! The same goes for `continue`.
 
-use crate::ir::{Arm, Block, BranchHint, Builder, Cfg, Changed, Construct, Cost, Function, If, Jump, Region};
+use crate::ir::{Arm, Block, BranchHint, Builder, Cfg, Changed, Construct, Cost, Function, If, Jump};
 use crate::passes::Context;
 use crate::passes::speculate::{both_taken, select, speculation_cost};
 
@@ -69,8 +69,7 @@ fn merge(func: &mut Function, target: Block, first: BareExit, second: BareExit) 
     let (merged, staying_arm) = both_taken(&mut Builder::at_end(func, seam), stays);
     func[second.branch].condition = merged;
     if staying_arm == second.arm {
-        let code = func.take_region(Region::Arm(second.branch, second.arm));
-        func.append(Region::Arm(second.branch, second.arm.other()), code);
+        func.swap_arms(second.branch);
     }
     for phi in func[target].phis.clone() {
         let mut choices = [first, second].map(|exit| func.phi_source(phi, exit.block).unwrap_or(phi));
