@@ -19,7 +19,8 @@ impl Lane {
         Self { value, index: 0 }
     }
 
-    fn of(src: Src, index: u8) -> Self {
+    /// The lane that one lane of an operand reads.
+    pub fn of(src: Src, index: u8) -> Self {
         Self { value: src.value, index: src.swizzle.lane(index) }
     }
 }

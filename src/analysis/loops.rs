@@ -3,7 +3,7 @@
 //! A trip count is found by running the loop's tests on its counters, with the constant folder, and not by solving
 //! for it. So wrapping, floats, phis that rotate and copies that were left in place need no cases of their own.
 
-use super::{Assumed, Lane, evaluate};
+use super::{Assumed, FactTable, Facts, Lane, evaluate};
 use crate::ir::{AluOp, Arm, Cfg, FloatMode, Function, If, Jump, Loop, Op, Src, Value};
 use smallvec::SmallVec;
 
@@ -48,7 +48,9 @@ pub struct SimpleLoop<'a> {
 impl<'a> SimpleLoop<'a> {
     pub fn new(func: &'a Function, cfg: &'a Cfg, repeat: Loop) -> Option<Self> {
         let data = &func[repeat];
-        (cfg.preds(data.header()) == [data.before(), data.body().last]).then_some(Self { func, cfg, repeat })
+        let is_simple =
+            cfg.preds(data.header()) == [data.before(), data.body().last] && cfg.is_reachable(data.body().last);
+        is_simple.then_some(Self { func, cfg, repeat })
     }
 
     /// What a header phi holds on the first trip.
@@ -127,6 +129,26 @@ impl<'a> SimpleLoop<'a> {
         None
     }
 
+    /// A bound on the trips that follows from ranges, as in `for (i = local_index; i < 16; i += 64)`.
+    /// `leaves` gives the facts of what is no ALU operation.
+    pub fn most_trips(&self, leaves: &mut FactTable, limit: u32) -> Option<Trips> {
+        let func = self.func;
+        let exit = self.exits().next()?;
+        let mut ranges = Ranges { func, leaves, counters: SmallVec::new(), steps: MAX_SLICE };
+        let counters = self.counters(&[exit]);
+        for count in 0..=limit {
+            let incoming = |phi| if count == 0 { self.initial(phi) } else { self.next(phi) };
+            let state = counters.iter().map(|&lane| (lane, ranges.of(Lane { value: incoming(lane.value), ..lane })));
+            ranges.counters = state.collect();
+            let truth = ranges.of(Lane::first(func[exit.branch].condition)).int.as_constant();
+            if truth.is_some_and(|truth| Arm::taken_when(truth != 0) == exit.arm) {
+                return Some(Trips { count, exit, is_exact: false });
+            }
+            ranges.steps = MAX_SLICE;
+        }
+        None
+    }
+
     /// The lanes of the header phis that the exits' tests depend on.
     fn counters(&self, exits: &[Exit]) -> SmallVec<[Lane; 4]> {
         let func = self.func;
@@ -149,5 +171,36 @@ impl<'a> SimpleLoop<'a> {
             }
         }
         counters
+    }
+}
+
+/// Works out the facts of one trip's values from those of its counters.
+struct Ranges<'a> {
+    func: &'a Function,
+    leaves: &'a mut FactTable,
+    counters: SmallVec<[(Lane, Facts); 2]>,
+    steps: usize,
+}
+
+impl Ranges<'_> {
+    fn of(&mut self, lane: Lane) -> Facts {
+        let (func, Lane { value, index }) = (self.func, lane);
+        let unknown = Facts::unknown(func[value].shape.bits);
+        if let Some(&(_, facts)) = self.counters.iter().find(|(counter, _)| *counter == lane) {
+            return facts;
+        }
+        match func[value].op {
+            Op::Alu(op) if op.is_per_lane() && self.steps > 0 => {
+                self.steps -= 1;
+                let operands = func.srcs(value).iter().map(|&src| self.of(Lane::of(src, index)));
+                let operands: SmallVec<[Facts; 3]> = operands.collect();
+                Facts::of_result(op, func[value].shape.bits, |index| operands[index]).unwrap_or(unknown)
+            }
+            Op::Intrinsic(..) | Op::Const(_) | Op::ConstLanes(_) => {
+                self.leaves.record(func, value);
+                self.leaves.get(func, value, index)
+            }
+            _ => unknown,
+        }
     }
 }

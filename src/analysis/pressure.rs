@@ -14,8 +14,7 @@ pub struct Pressure {
 
 impl Pressure {
     pub fn new(func: &Function, module: &Module, cfg: &Cfg, liveness: &Liveness) -> Self {
-        let mut sizes = func.value_table(0);
-        func.values().for_each(|value| sizes[value] = registers(func, module, &sizes, value));
+        let sizes = register_sizes(func, module);
         let size = |value: Value| sizes[value];
         let (mut after, mut peaks) = (func.value_table(0), func.block_table(0));
         let mut used_in: SideTable<Value, Option<Block>> = func.value_table(None);
@@ -67,6 +66,13 @@ pub fn peak_pressure(shader: &Shader) -> u64 {
         Pressure::new(func, &shader.module, &cfg, &Liveness::new(func, &cfg)).peak()
     };
     shader.bodies().map(|(_, func)| peak(func)).max().unwrap_or(0)
+}
+
+/// How many registers each value takes.
+pub fn register_sizes(func: &Function, module: &Module) -> SideTable<Value, u64> {
+    let mut sizes = func.value_table(0);
+    func.values().for_each(|value| sizes[value] = registers(func, module, &sizes, value));
+    sizes
 }
 
 fn registers(func: &Function, module: &Module, sizes: &SideTable<Value, u64>, value: Value) -> u64 {

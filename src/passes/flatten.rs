@@ -15,7 +15,7 @@ pub static PASS: Pass = Pass {
     options: &[OptionSpec {
         name: "limit",
         summary: "The most that the two arms may cost together",
-        kind: OptionKind::Number { default: 16, max: 10_000 },
+        kind: OptionKind::Number { default: 32, max: 10_000 },
     }],
     run: Run::Function(|func, cx, options| flatten(func, cx, options.number("limit").into())),
 };

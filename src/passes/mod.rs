@@ -18,6 +18,7 @@ pub mod lower_returns;
 pub mod merge_arms;
 pub mod merge_ifs;
 pub mod scalarize;
+pub mod schedule;
 pub mod select_elements;
 pub mod shrink_lanes;
 pub mod simplify_loops;
@@ -44,6 +45,7 @@ pub static ALL: &[&Pass] = &[
     &merge_arms::PASS,
     &merge_ifs::PASS,
     &scalarize::PASS,
+    &schedule::PASS,
     &select_elements::PASS,
     &shrink_lanes::PASS,
     &simplify_loops::PASS,

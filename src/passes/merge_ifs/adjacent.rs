@@ -7,8 +7,8 @@
 use super::between::Between;
 use crate::analysis::{Assumed, Lane, evaluate};
 use crate::ir::{
-    AluOp, Arm, Block, BranchHint, Changed, Construct, Cursor, Function, If, Jump, Loop, Region, SideTable, Span, Src,
-    Value, Visit, close_loops,
+    AluOp, Arm, Block, BranchHint, Cfg, Changed, Construct, Cursor, Function, If, Jump, Loop, Region, SideTable, Span,
+    Src, Value, Visit, close_loops,
 };
 use crate::passes::Context;
 use smallvec::SmallVec;
@@ -41,7 +41,7 @@ fn sweep(func: &mut Function, cx: &mut Context, closed: &[Loop]) -> (Changed, Ve
         let innermost = cfg.innermost_loop(block);
         seams.push(block);
         while let Some(seam) = seams.pop() {
-            let Some(pair) = Pair::at(func, cx, seam) else { continue };
+            let Some(pair) = Pair::at(func, cx, &cfg, seam) else { continue };
             let uses = uses.get_or_insert_with(|| func.use_counts());
             let Some(arms) = pair.read_arms(func, innermost, &mut fuel) else { continue };
             let Some(between) = Between::sort(func, cx, &pair, &arms, uses) else { continue };
@@ -98,10 +98,11 @@ impl Use {
 }
 
 impl Pair {
-    fn at(func: &Function, cx: &Context, seam: Block) -> Option<Self> {
+    fn at(func: &Function, cx: &Context, cfg: &Cfg, seam: Block) -> Option<Self> {
         let (first, second) = (func.if_before(seam)?, func.if_after(seam)?);
-        let jumps = Arm::BOTH.iter().any(|&arm| func.arm_jump(first, arm).is_some());
-        if jumps || func[seam].instrs.len() > MAX_BETWEEN {
+        let is_dead_end = |end: Block| func[end].jump.is_some() || cfg.contains(end) && !cfg.is_reachable(end);
+        if Arm::BOTH.iter().any(|&arm| is_dead_end(func[first].arm(arm).last)) || func[seam].instrs.len() > MAX_BETWEEN
+        {
             return None;
         }
         let (mut test, mut is_negated) = (func[first].condition, false);

@@ -14,7 +14,7 @@ pub static PASS: Pass = Pass {
     options: &[OptionSpec {
         name: "limit",
         summary: "The most that the code between two nested tests may cost",
-        kind: OptionKind::Number { default: 10, max: 10_000 },
+        kind: OptionKind::Number { default: 20, max: 10_000 },
     }],
     run: Run::Function(|func, cx, options| merge_ifs(func, cx, options.number("limit").into())),
 };

@@ -116,7 +116,8 @@ impl<'a> Forecast<'a> {
                     next = next.filter(|_| block != end);
                 }
                 Visit::Enter(construct @ Construct::If(branch)) => {
-                    let taken = self.constant(func[branch].condition, None).map(|truth| Arm::taken_when(truth != 0));
+                    let known = self.constant(func[branch].condition, None).map(|truth| Arm::taken_when(truth != 0));
+                    let taken = Arm::BOTH.into_iter().find(|&arm| func[branch].arm(arm).last == end).or(known);
                     taken_ends.push(taken.map(|arm| func[branch].arm(arm).last));
                     match taken {
                         Some(arm) => next = Some(Visit::Block(func[branch].arm(arm).first)),

@@ -7,7 +7,7 @@ mod forecast;
 
 use super::dead_cf::{prune, when_tidy};
 use super::{Context, OptionKind, OptionSpec, Options, Pass, Run};
-use crate::analysis::{Assumed, Lane, SimpleLoop, Trips, evaluate};
+use crate::analysis::{Assumed, FactTable, Lane, SimpleLoop, Trips, evaluate};
 use crate::ir::{
     Arm, Block, Builder, Cfg, Changed, Copier, Cost, Cursor, Flags, FloatMode, Function, Loop, LoopHint, Region, Src,
     Value, close_loops,
@@ -87,7 +87,7 @@ pub fn unroll(func: &mut Function, cx: &mut Context, limits: Limits) -> Changed 
 
 /// The loops to unroll now. None of them holds another.
 fn choose(func: &Function, cfg: &Cfg, cx: &Context, limits: Limits, budget: &mut usize) -> Vec<(Loop, Trips)> {
-    let (mut chosen, mut forecast) = (Vec::<(Loop, Trips)>::new(), None);
+    let (mut chosen, mut forecast, mut facts) = (Vec::<(Loop, Trips)>::new(), None, None);
     for repeat in cfg.loops(func).rev() {
         let most = match func[repeat].hint {
             LoopHint::DontUnroll => continue,
@@ -98,7 +98,12 @@ fn choose(func: &Function, cfg: &Cfg, cx: &Context, limits: Limits, budget: &mut
             continue;
         }
         let Some(simple) = SimpleLoop::new(func, cfg, repeat) else { continue };
-        let Some(trips) = simple.trips(cx.module.float_mode(), most) else { continue };
+        let bounded = || {
+            // A mere bound leaves a test in each copy, so two copies are never as cheap as the loop.
+            let most = if limits.growth == 0 { most.min(1) } else { most };
+            simple.most_trips(facts.get_or_insert_with(|| FactTable::new(func, cx.module)), most)
+        };
+        let Some(trips) = simple.trips(cx.module.float_mode(), most).or_else(bounded) else { continue };
         let size: usize = func.blocks_in(func[repeat].body()).map(|block| 1 + func[block].instrs.len()).sum();
         // Looking at a loop is charged too, or a deep nest would be walked once for each level.
         let Some(left) = budget.checked_sub(size) else { break };
