@@ -10,7 +10,7 @@ mod liveness;
 mod loops;
 mod measures;
 mod pressure;
-mod sparse_set;
+mod shared_sets;
 mod worklist;
 
 pub mod memory;

@@ -21,8 +21,9 @@ impl Pressure {
         let (mut at_end, mut previous) = (0, None);
         for &block in cfg.order() {
             // Neighbouring blocks have nearly the same values live, so only the difference is weighed.
-            at_end += liveness.weigh_only_out_of(block, previous, size);
-            at_end -= previous.map_or(0, |previous| liveness.weigh_only_out_of(previous, Some(block), size));
+            let only_out_of = |block, other| liveness.live_out_of_only(block, other).map(size).sum::<u64>();
+            at_end += only_out_of(block, previous);
+            at_end -= previous.map_or(0, |previous| only_out_of(previous, Some(block)));
             previous = Some(block);
 
             // Walking backwards: notes a use, and gives the registers that were not yet known to be live.

@@ -52,6 +52,8 @@ pub struct Indices {
     pub access: Option<Access>,
     /// A bit for each lane written; `None` if there is no `wrmask` index.
     pub write_mask: Option<u16>,
+    /// The `desc_set` and `binding` indices, if there are both.
+    pub binding: Option<(u32, u32)>,
 }
 
 impl Indices {
@@ -84,11 +86,13 @@ impl Indices {
 
 impl From<&str> for Indices {
     fn from(text: &str) -> Self {
-        let mut indices = Self { text: text.into(), access: None, write_mask: None };
+        let mut indices = Self { text: text.into(), access: None, write_mask: None, binding: None };
         indices.access = indices.get("access").map(|words| Access::from_words(words.split('|')));
         let mask =
             |letters: &str| letters.bytes().filter_map(Swizzle::lane_named).fold(0, |mask, lane| mask | 1 << lane);
         indices.write_mask = indices.get("wrmask").map(mask);
+        let number = |key| u32::try_from(indices.number(key)?).ok();
+        indices.binding = number("desc_set").and_then(|set| Some((set, number("binding")?)));
         indices
     }
 }

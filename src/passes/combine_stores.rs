@@ -1,7 +1,7 @@
 //! Merges the stores to the lanes of one vector, within a block, into the last of them. No other lane is written.
 
 use super::{Context, Pass, Run};
-use crate::analysis::memory::{AccessKind, Accesses, MemoryAccess, Reach, Timeline};
+use crate::analysis::memory::{AccessKind, MemoryAccess, Reach, Timeline};
 use crate::ir::{Block, Changed, Edits, Function, Module, Op, Src, set_lanes};
 
 pub static PASS: Pass = Pass {
@@ -12,7 +12,7 @@ pub static PASS: Pass = Pass {
 };
 
 pub fn combine_stores(func: &mut Function, cx: &mut Context) -> Changed {
-    let accesses = Accesses::new(func, cx.module);
+    let accesses = cx.analyses.accesses(func, cx.module);
     let places = &accesses.places;
     let mut edits = Edits::default();
     let mut waiting: Timeline<MemoryAccess> = Timeline::default();

@@ -152,7 +152,7 @@ impl Scheduler<'_> {
                 .analyses
                 .iter()
                 .zip(self.shader.functions.items())
-                .all(|(analyses, func)| analyses.are_current(func))
+                .all(|(analyses, func)| analyses.are_current(func, &self.shader.module))
             {
                 return Err(RunError::Unreported { step: action.to_string() });
             }

@@ -4,7 +4,7 @@ use crate::support::optimized;
 use ruleopt::analysis::{Interference, Liveness, Worklist, peak_pressure};
 use ruleopt::ir::{Block, Cfg, Function, Handle, Op, Value};
 use ruleopt::text;
-use ruleopt::verify::{Recipe, generate};
+use ruleopt::verify::{Outline, Recipe, generate};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -35,8 +35,11 @@ fn search(func: &Function, cfg: &Cfg) -> [BTreeSet<(Block, Value)>; 2] {
 
 #[test]
 fn sets_and_queries_agree_with_a_search() {
-    for seed in 0..40 {
-        let shader = optimized(&generate(seed, &Recipe::default()), "vars_to_ssa");
+    // The large one needs sets of several levels.
+    let large = Recipe { instructions: 2500, outline: Outline::Wide };
+    let deep = Recipe { instructions: 400, outline: Outline::Deep(8) };
+    for (seed, recipe) in (0..).zip([Recipe::default(); 20].into_iter().chain([deep; 10]).chain([large])) {
+        let shader = optimized(&generate(seed, &recipe), "vars_to_ssa");
         let func = &shader.functions[shader.entry_point().unwrap()];
         let cfg = Cfg::new(func);
         let liveness = Rc::new(Liveness::new(func, &cfg));

@@ -54,6 +54,7 @@ pub struct MemoryAccess {
 }
 
 /// The accesses of a function in text order. Pure loads are left out.
+#[derive(Clone, Debug)]
 pub struct Accesses {
     pub places: Places,
     all: Vec<MemoryAccess>,

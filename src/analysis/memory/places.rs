@@ -10,6 +10,8 @@ use smallvec::SmallVec;
 
 /// A path longer than any real type allows starts afresh as a pointer to anywhere, which bounds each comparison.
 const MAX_DEPTH: u8 = 64;
+/// Most shaders have no more places that can change, so the tables need not grow.
+const USUAL_PLACES: usize = 28;
 /// How many additions of constants are looked through in an index.
 const MAX_ADDITIONS: usize = 4;
 
@@ -62,7 +64,7 @@ pub(super) struct Node {
 }
 
 /// The places of one function, learnt as they are asked for.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Places {
     pub(super) nodes: Table<Place, Node>,
     by_path: FxHashMap<(Option<Place>, Step), Place>,
@@ -74,6 +76,13 @@ pub struct Places {
 impl Places {
     /// The place that a deref points to; `None` for any other value.
     pub fn of(&mut self, func: &Function, module: &Module, pointer: Value) -> Option<Place> {
+        if self.by_pointer[pointer].is_some() {
+            return self.by_pointer[pointer];
+        } else if self.nodes.is_empty() {
+            self.by_pointer = func.value_table(None);
+            self.nodes.reserve(USUAL_PLACES);
+            self.by_path.reserve(USUAL_PLACES);
+        }
         let unknown = func.deref_chain(pointer).take_while(|&(link, _)| self.by_pointer[link].is_none());
         for (link, deref) in unknown.collect::<SmallVec<[_; 8]>>().into_iter().rev() {
             self.by_pointer[link] = Some(self.link(func, module, link, deref));
@@ -232,9 +241,9 @@ fn buffer(func: &Function, module: &Module, descriptor: Value, ty: Type) -> Opti
     let is_descriptor = func[descriptor].intrinsic() == Some(Intrinsic::LoadVulkanDescriptor);
     let resource = is_descriptor.then(|| func.arg(descriptor, 0))?;
     let Op::Intrinsic(Intrinsic::VulkanResourceIndex, indices) = func[resource].op else { return None };
-    let number = |key| u32::try_from(module.indices[indices].number(key)?).ok();
+    let (set, binding) = module.indices[indices].binding?;
     let element = index_of(func, func.arg(resource, 0));
-    Some(Step::Buffer { set: number("desc_set")?, binding: number("binding")?, element, ty })
+    Some(Step::Buffer { set, binding, element, ty })
 }
 
 /// A declaration shows its binding but not its set, so any with that number may be the one: `restrict` holds only if

@@ -7,7 +7,7 @@ use super::{Overlap, Place, Places, Reach};
 use crate::ir::SideTable;
 
 /// A fact that needs more comparisons than this counts as spoilt, which keeps the passes linear.
-const MAX_COMPARISONS: usize = 128;
+const MAX_COMPARISONS: usize = 64;
 /// A construct with more accesses than this is taken to touch everything, so that nesting does not multiply the work.
 const MAX_REPLAY: usize = 512;
 

@@ -11,10 +11,10 @@ impl Walk<'_> {
     /// If every element that a load with a run-time index may read holds what the same element of one other array
     /// does, builds the pointer into that array.
     pub(super) fn same_in_other_array(&mut self, func: &mut Function, block: Block, load: Value) -> Option<Value> {
-        let (_, steps) = func.deref_path(func.arg(load, 0));
+        let (module, (_, steps)) = (self.module, func.deref_path(func.arg(load, 0)));
         let tail = &steps[steps.iter().position(|step| step.1.kind == DerefKind::DynamicElement)?..];
-        let places = &mut self.accesses.places;
-        let place = places.of(func, self.module, func.arg(load, 0))?;
+        let places = &self.accesses.places;
+        let place = places.known(func.arg(load, 0))?;
         let vector = places.as_lane(self.module, place).map_or(place, |(vector, _)| vector);
         let depth = tail.len() - usize::from(vector != place);
         let array = places.ancestry(vector).nth(depth)?;
@@ -22,8 +22,8 @@ impl Walk<'_> {
         let mut source = None;
         for element in places.instances(self.module, array, vector, MAX_ELEMENTS)? {
             let origin = self.origin(func, element)?;
-            let places = &mut self.accesses.places;
-            let from = places.of(func, self.module, func.arg(origin, 0))?;
+            let places = self.places_mut();
+            let from = places.of(func, module, func.arg(origin, 0))?;
             let other = places.same_steps_above(from, element, depth)?;
             let (first, _) = *source.get_or_insert((other, origin));
             (first == other && other != array && places.takes_any_index(other)).then_some(())?;
@@ -42,7 +42,7 @@ impl Walk<'_> {
     }
 
     /// The load whose result a vector was last given, if loading again would give the same.
-    fn origin(&mut self, func: &Function, vector: Place) -> Option<Value> {
+    fn origin(&self, func: &Function, vector: Place) -> Option<Value> {
         let whole = |place| {
             let (contents, lanes) = self.known.recall(&self.accesses.places, place, Reach::Lanes(place, u16::MAX))?;
             (lanes.count_ones() as usize == contents.lanes.len()).then_some(contents)

@@ -7,13 +7,14 @@ mod arrays;
 
 use super::{Context, Pass, Run};
 use crate::analysis::lanes_read;
-use crate::analysis::memory::{AccessKind, Accesses, Mark, MemoryAccess, Overlap, Place, Reach, Timeline};
+use crate::analysis::memory::{AccessKind, Accesses, Mark, MemoryAccess, Overlap, Place, Places, Reach, Timeline};
 use crate::ir::{
     Arm, Block, Builder, Changed, Construct, Edits, Function, Intrinsic, Module, Region, Replacements, SideTable, Src,
     Value, Visit, set_lanes,
 };
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
+use std::rc::Rc;
 
 pub static PASS: Pass = Pass {
     name: "copy_prop_vars",
@@ -42,8 +43,9 @@ struct SeenCopy {
 }
 
 pub fn copy_prop_vars(func: &mut Function, cx: &mut Context) -> Changed {
-    let accesses = Accesses::new(func, cx.module);
-    if accesses.all().len() < 2 && accesses.all().iter().all(|access| access.kind != AccessKind::Copy) {
+    let accesses = cx.analyses.accesses(func, cx.module);
+    let is_lone_store = |access: &MemoryAccess| access.kind == AccessKind::Store && accesses.all().len() == 1;
+    if accesses.all().iter().all(|access| access.kind == AccessKind::Fixed || is_lone_store(access)) {
         return Changed::No;
     }
     let mut walk = Walk {
@@ -89,7 +91,8 @@ pub fn copy_prop_vars(func: &mut Function, cx: &mut Context) -> Changed {
 
 struct Walk<'a> {
     module: &'a Module,
-    accesses: Accesses,
+    /// Shared with the cache until a load is redirected to a place that was not known.
+    accesses: Rc<Accesses>,
     known: Timeline<Contents>,
     copies: Vec<SeenCopy>,
     replacements: Replacements,
@@ -99,6 +102,10 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    fn places_mut(&mut self) -> &mut Places {
+        &mut Rc::make_mut(&mut self.accesses).places
+    }
+
     fn log_writes(&mut self, range: Range<usize>) {
         self.known.replay(&self.accesses.places, self.accesses.all()[range].iter().map(|access| access.writes));
     }
@@ -139,7 +146,8 @@ impl Walk<'_> {
             let source = source.or_else(|| is_indexed.then(|| self.same_in_other_array(func, block, load))?);
             let Some(pointer) = source else { break };
             func.srcs_mut(load)[0].value = pointer;
-            let Some(redirected) = self.accesses.places.access(func, self.module, load) else { return };
+            let module = self.module;
+            let Some(redirected) = self.places_mut().access(func, module, load) else { return };
             access = redirected;
         }
         let Reach::Lanes(place, lanes) = access.reads else { return };
@@ -203,7 +211,8 @@ impl Walk<'_> {
         let (mut built, loaded) = (Vec::new(), func.arg(load.instr, 0));
         let pointer =
             Builder::into_list(func, &mut built).translate_pointer(&self.module.types, loaded, target, source)?;
-        let origin = Reach::Whole(self.accesses.places.of(func, self.module, pointer)?);
+        let module = self.module;
+        let origin = Reach::Whole(self.places_mut().of(func, module, pointer)?);
         (self.known.untouched(&self.accesses.places, origin, copy.before) == u16::MAX).then(|| {
             let mut build = self.edits.before(func, block, load.instr);
             built.into_iter().fold(pointer, |_, link| build.place(link))

@@ -5,7 +5,7 @@ mod overwritten;
 mod unread;
 
 use super::{Context, Pass, Run};
-use crate::analysis::memory::{AccessKind, Accesses};
+use crate::analysis::memory::AccessKind;
 use crate::ir::{Changed, Edits, Function, Modes, Op, set_lanes};
 
 pub static PASS: Pass = Pass {
@@ -16,7 +16,7 @@ pub static PASS: Pass = Pass {
 };
 
 pub fn dead_writes(func: &mut Function, cx: &mut Context) -> Changed {
-    let accesses = Accesses::new(func, cx.module);
+    let accesses = cx.analyses.accesses(func, cx.module);
     // For each access, the lanes that it has to write.
     let mut needed: Vec<u16> = accesses.all().iter().map(|access| access.writes.lanes()).collect();
     let unseen_after = if cx.sees_all_uses() { Modes::PRIVATE | Modes::SHARED } else { Modes::FUNCTION_TEMP };

@@ -34,6 +34,8 @@ pub static PASS: Pass = Pass {
 /// How many times a loop is taken to run, and how many levels of loops count.
 const TRIPS: i64 = 4;
 const MAX_WEIGHED_DEPTH: u32 = 6;
+/// So many phis for one element outweigh any store, so no more are looked for.
+const MAX_JOINS: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Use {
@@ -242,6 +244,7 @@ impl Trial<'_> {
             Region::Arm(branch, _) => Some((func[branch].after(), Construct::If(branch))),
             Region::Loop(repeat) => Some((func[repeat].header(), Construct::Loop(repeat))),
         };
-        std::iter::successors(around(block), move |&(_, inner)| around(func.around(inner).first)).map(|(join, _)| join)
+        let outwards = std::iter::successors(around(block), move |&(_, inner)| around(func.around(inner).first));
+        outwards.map(|(join, _)| join).take(MAX_JOINS)
     }
 }
