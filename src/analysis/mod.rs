@@ -18,7 +18,7 @@ pub mod memory;
 pub use bits_read::bits_read;
 pub use cache::Analyses;
 pub use evaluate::{Assumed, Lane, evaluate};
-pub use facts::{FactTable, Facts, FloatFacts, IntFacts};
+pub use facts::{FactTable, Facts, FloatFacts, IntFacts, Operands};
 pub use interference::Interference;
 pub use lanes_read::lanes_read;
 pub use liveness::Liveness;

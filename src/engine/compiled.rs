@@ -2,7 +2,7 @@
 
 use crate::ir::{AluOp, AluProperties, BaseType, Flags, Table};
 use crate::lang::{
-    Arrow, BindingId, BitSizes, Expr, Freedoms, Library, Reading, Rule, RuleId, SizeVar, Term, TermKind,
+    Arrow, BindingId, BitSizes, Expr, Fact, Freedoms, Library, Reading, Rule, RuleId, SizeVar, Term, TermKind,
 };
 use smallvec::SmallVec;
 
@@ -29,8 +29,11 @@ pub struct CompiledRule<'l> {
     pub is_equality: bool,
     /// Whether a rule that is exact could stop being so when denormals are flushed or rounding is toward zero.
     pub needs_ieee_mode: bool,
+    /// Whether the right side is just a variable that is sure to be in scope. Copy propagation makes this common.
+    pub only_forwards: bool,
     /// Whether it asks which bits of the result are read.
     pub reads_demand: bool,
+    pub reads_facts: bool,
 }
 
 /// The compiled form of a library's rules, which all its [`RuleSet`](super::RuleSet)s share.
@@ -83,7 +86,11 @@ fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
         is_equality: !reads_demand && (is_plain || rule.arrow == Arrow::BothWays && rule.sets.is_empty()),
         needs_ieee_mode: !rule.needs.intersects(Freedoms::INEXACT | Freedoms::CONTRACT)
             && (rounds_within || computes_floats),
+        only_forwards: matches!(rule.rhs.kind, TermKind::Variable(_)) && !matches!(rule.lhs.kind, TermKind::Phi(_)),
         reads_demand,
+        reads_facts: rule
+            .exprs()
+            .any(|expr| matches!(expr, Expr::Fact(fact, _) if !matches!(fact, Fact::UsedOnce | Fact::IsConstant))),
     }
 }
 

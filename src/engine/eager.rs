@@ -108,7 +108,8 @@ impl Rewriter<'_> {
         self.survey.leave();
         if let Some(branch) = self.survey.func.if_after(block) {
             let condition = self.survey.func[branch].condition;
-            if let Some(known) = self.assumed(condition) {
+            if let Some(known) = self.survey.facts.assumed_constant(condition) {
+                let known = self.constant(self.survey.shape(condition).bits, &[known]);
                 self.move_use(condition, known);
                 self.survey.func[branch].condition = known;
             }
@@ -153,6 +154,7 @@ impl Rewriter<'_> {
             return other;
         }
         if let Op::Alu(_) | Op::Intrinsic(..) = self.survey.func[value].op
+            && self.rules.reads_facts
             && let Some(known) = self.survey.facts.record(self.survey.func, value)
         {
             let constant = self.constant(self.survey.shape(value).bits, &[known]);
@@ -173,16 +175,29 @@ impl Rewriter<'_> {
         value
     }
 
-    /// Puts in constants that the enclosing conditions imply, and applies rules to just the lanes that are read.
+    /// Applies rules to just the lanes that are read, and puts in scalar constants for lanes of vector ones and for
+    /// what the enclosing conditions imply.
     #[inline]
     fn simplify_operands(&mut self, user: Value) {
         let is_alu = self.survey.func[user].alu().is_some();
         for index in 0..self.survey.func.srcs(user).len() {
             let source = self.survey.func.arg(user, index);
-            if let Some(known) = self.assumed(source) {
-                self.set_operand(user, index, Src::new(known));
-            } else if is_alu && self.survey.has_own_rules(&self.rules.eager, source) {
+            if is_alu && self.survey.has_own_rules(&self.rules.eager, source) {
                 self.rewrite_operand(user, index);
+            }
+            let (func, src) = (&*self.survey.func, self.survey.func.srcs(user)[index]);
+            let is_one_lane = is_alu
+                && func[src.value].shape.lanes > 1
+                && func[src.value].is_const()
+                && func.src_lanes(user, index) == 1;
+            let known = if is_one_lane {
+                func.const_lane(src.value, src.swizzle.lane(0))
+            } else {
+                self.survey.facts.assumed_constant(src.value)
+            };
+            if let Some(known) = known {
+                let constant = self.constant(func[src.value].shape.bits, &[known]);
+                self.set_operand(user, index, Src::new(constant));
             }
         }
     }
@@ -199,12 +214,6 @@ impl Rewriter<'_> {
             }
         }
         self.chain.truncate(depth);
-    }
-
-    #[inline]
-    fn assumed(&mut self, value: Value) -> Option<Value> {
-        let known = self.survey.facts.assumed_constant(value)?;
-        Some(self.constant(self.survey.shape(value).bits, &[known]))
     }
 
     fn set_operand(&mut self, user: Value, index: usize, src: Src) {
@@ -287,10 +296,12 @@ impl Rewriter<'_> {
     /// The best thing that the rules can do for an instruction or, if not `is_instr`, for one operand.
     #[inline]
     fn best_plan(&mut self, root: Operand<Value>, is_instr: bool) -> Option<Plan<Value>> {
+        let may_match = !is_instr || self.rules.eager.may_match(self.survey.func, root.id);
+        if may_match && self.endless.is_none() { self.search(root, is_instr) } else { None }
+    }
+
+    fn search(&mut self, root: Operand<Value>, is_instr: bool) -> Option<Plan<Value>> {
         let (survey, index) = (&self.survey, &self.rules.eager);
-        if !index.may_start_at(survey.func[root.id].op) || self.endless.is_some() {
-            return None;
-        }
         let mut best: Option<(_, Plan<Value>)> = None;
         self.matcher.search(index, survey, root, root.id, |rule, matched| {
             let compiled = &self.rules.compiled.rules[rule];

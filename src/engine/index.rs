@@ -4,7 +4,8 @@
 //! variables are all edges, so a rule costs time only where the code looks like it.
 
 use super::compiled::{CompiledRule, CompiledRules};
-use crate::ir::{AluOp, Intrinsic, Op, Swizzle, Table, handle};
+use super::filter::Filter;
+use crate::ir::{AluOp, Function, Intrinsic, Op, Swizzle, Table, Value, handle};
 use crate::lang::{Arrow, PhiView, Rule, RuleId, Term, TermKind};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -79,6 +80,7 @@ pub struct Index {
     starts: Vec<bool>,
     /// The heads that any left side holds.
     mentions: Vec<bool>,
+    filter: Filter,
     starts_special: bool,
     /// Whether a left side is some lanes of a variable, and so can start anywhere.
     starts_anywhere: bool,
@@ -90,18 +92,26 @@ impl Index {
         let mut states = Table::default();
         let root = states.push(State::default());
         let (starts, mentions) = (vec![false; Head::COUNT], vec![false; Head::COUNT]);
-        let mut index =
-            Self { states, root, starts, mentions, starts_special: false, starts_anywhere: false, is_empty: true };
+        let mut index = Self {
+            states,
+            root,
+            starts,
+            mentions,
+            filter: Filter::new(),
+            starts_special: false,
+            starts_anywhere: false,
+            is_empty: true,
+        };
         rules.for_each(|rule| index.insert(rule));
         index
     }
 
-    /// Whether any left side could match at an instruction with this op.
+    /// False only if no left side matches at an instruction, or at any of its lanes.
     #[inline]
-    pub fn may_start_at(&self, op: Op) -> bool {
+    pub fn may_match(&self, func: &Function, value: Value) -> bool {
         self.starts_anywhere
-            || match op {
-                Op::Alu(op) => self.starts[usize::from(Head::alu(op).0)] || self.starts_special && op.is_vec(),
+            || match func[value].op {
+                Op::Alu(op) => self.filter.admits(func, value, op) || self.starts_special && op.is_vec(),
                 Op::Intrinsic(op, _) => self.starts[usize::from(Head::intrinsic(op).0)],
                 Op::Phi | Op::Undef => self.starts_special,
                 _ => false,
@@ -115,6 +125,9 @@ impl Index {
     fn insert(&mut self, compiled: &CompiledRule) {
         let rule = compiled.rule;
         let first = rule.lhs.walk().find(|term| !matches!(term.kind, TermKind::Lanes(..))).unwrap_or(&rule.lhs);
+        if let Some(op) = first.alu() {
+            self.filter.insert(rule, first, op);
+        }
         match head(first) {
             Some(head) => self.starts[usize::from(head.0)] = true,
             None if matches!(first.kind, TermKind::Variable(_) | TermKind::Literal(_)) => self.starts_anywhere = true,
@@ -208,6 +221,8 @@ pub struct RuleSet<'l> {
     /// The rules that go through an e-graph.
     pub(super) saturating: Index,
     pub(super) reads_demand: bool,
+    /// Whether any rule asks what is known of a value. If none does, `rewrite` spares itself that analysis.
+    pub(super) reads_facts: bool,
 }
 
 impl<'l> RuleSet<'l> {
@@ -237,6 +252,7 @@ impl<'l> RuleSet<'l> {
             compiled.rules.items().iter().filter(|rule| !rule.rule.disabled && chosen(rule.rule)).collect();
         let index = |eager: bool| Index::new(rules.iter().copied().filter(|rule| is_eager(rule) == eager));
         let (eager, saturating, reads_demand) = (index(true), index(false), rules.iter().any(|rule| rule.reads_demand));
-        Self { compiled, eager, saturating, reads_demand }
+        let reads_facts = rules.iter().any(|rule| rule.reads_facts);
+        Self { compiled, eager, saturating, reads_demand, reads_facts }
     }
 }

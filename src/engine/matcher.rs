@@ -21,6 +21,17 @@ pub struct Matched<Id> {
     pub op: Option<(Op, Flags)>,
 }
 
+impl<Id> Matched<Id> {
+    /// The flags that bind a rewrite. Those of `b2f` say nothing, since it gives exactly 0 or 1 whatever they are.
+    #[inline]
+    pub fn flags(&self) -> Flags {
+        match self.op {
+            None | Some((Op::Alu(AluOp::B2f16 | AluOp::B2f32 | AluOp::B2f64), _)) => Flags::empty(),
+            Some((_, flags)) => flags,
+        }
+    }
+}
+
 /// The matcher's working memory, kept between searches.
 pub struct Matcher<Id> {
     /// Operands still to be matched; the last is next.

@@ -7,6 +7,7 @@
 mod compiled;
 mod eager;
 mod egraph;
+mod filter;
 mod fold;
 mod index;
 mod matcher;

@@ -4,7 +4,7 @@ use super::compiled::CompiledRule;
 use super::matcher::Matched;
 use super::terms::{Operand, Terms};
 use super::watch::Miss;
-use crate::analysis::Facts;
+
 use crate::ir::{
     AluOp, BaseType, Cost, Flags, FloatMode, IndicesId, Intrinsic, Module, Op, Shape, Swizzle, Target, bit_mask,
 };
@@ -71,7 +71,7 @@ impl<'a> Planner<'a> {
             if !slot.allowed.contains(bits) || matched[usize::from(slot.sized_like)].operand.shape.bits != bits {
                 return Err(Miss::BitSize);
             }
-            flags |= found.op.map_or(Flags::empty(), |(_, flags)| flags);
+            flags |= found.flags();
         }
         if flags.intersects(compiled.forbidden_flags) {
             return Err(Miss::Flags(flags & compiled.forbidden_flags));
@@ -91,6 +91,13 @@ impl<'a> Planner<'a> {
         let is_special = |bits| self.mode.flushes_denormals(bits) || self.mode.rounds_to_zero(bits);
         if compiled.needs_ieee_mode && matched.iter().any(|found| is_special(found.operand.shape.bits)) {
             return Err(Miss::FloatMode);
+        }
+        if let (&TermKind::Variable(binding), true) =
+            (&rule.rhs.kind, compiled.only_forwards && self.mode == FloatMode::default())
+        {
+            let (operand, is_equality) = (view.operand(binding), compiled.is_equality && flags.is_empty());
+            let result = widen(operand.with_id(Part::Old(operand.id)), root.shape.lanes)?;
+            return Ok(Plan { rule: compiled.id, pieces: Vec::new(), result, cost: 0, is_equality });
         }
         let mut layout =
             Layout { view, planner: self, flags: flags & Flags::FLOAT | rule.sets, pieces: Vec::new(), cost: 0 };
@@ -178,18 +185,18 @@ impl<T: Terms> Environment for Lane<'_, T> {
 
     fn fact(&self, fact: Fact, binding: BindingId) -> Scalar {
         let (id, lane) = self.scalar(binding);
-        let facts = || -> Facts { self.terms.facts(id, lane) };
+        let (int, float) = (|| self.terms.int_facts(id, lane), || self.terms.float_facts(id, lane));
         match fact {
-            Fact::Zeros => Scalar::Int(facts().int.zeros.into()),
-            Fact::Ones => Scalar::Int(facts().int.ones.into()),
-            Fact::Lower => Scalar::Int(facts().int.lower().into()),
-            Fact::Upper => Scalar::Int(facts().int.upper().into()),
-            Fact::SignedLower => Scalar::Int(facts().int.min.into()),
-            Fact::SignedUpper => Scalar::Int(facts().int.max.into()),
-            Fact::FloatLower => Scalar::Float(facts().float.lower),
-            Fact::FloatUpper => Scalar::Float(facts().float.upper),
-            Fact::IsNumber => Scalar::Bool(!facts().float.may_be_nan),
-            Fact::IsIntegral => Scalar::Bool(facts().float.is_integral),
+            Fact::Zeros => Scalar::Int(int().zeros.into()),
+            Fact::Ones => Scalar::Int(int().ones.into()),
+            Fact::Lower => Scalar::Int(int().lower().into()),
+            Fact::Upper => Scalar::Int(int().upper().into()),
+            Fact::SignedLower => Scalar::Int(int().min.into()),
+            Fact::SignedUpper => Scalar::Int(int().max.into()),
+            Fact::FloatLower => Scalar::Float(float().lower),
+            Fact::FloatUpper => Scalar::Float(float().upper),
+            Fact::IsNumber => Scalar::Bool(!float().may_be_nan),
+            Fact::IsIntegral => Scalar::Bool(float().is_integral),
             Fact::UsedOnce => Scalar::Bool(self.terms.uses(id) <= 1),
             Fact::IsConstant => Scalar::Bool(self.terms.constant(id, lane).is_some()),
         }
@@ -219,8 +226,10 @@ impl<T: Terms> Layout<'_, T> {
     fn term(&mut self, term: &Term) -> Result<Planned<T>, Miss> {
         let view = self.view;
         let bits = view.size(term.size);
-        let operands =
-            term.operands.iter().map(|operand| self.term(operand)).collect::<Result<SmallVec<[_; 3]>, _>>()?;
+        let mut operands = SmallVec::<[_; 3]>::new();
+        for operand in &term.operands {
+            operands.push(self.term(operand)?);
+        }
         match &term.kind {
             &TermKind::Variable(binding) => self.variable(view.operand(binding)),
             TermKind::Literal(literal) => Ok(self.constant(bits, smallvec![literal.pattern(bits)])),

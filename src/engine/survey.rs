@@ -5,7 +5,7 @@ use super::index::Index;
 use super::plan::{Part, Plan};
 use super::terms::{Form, Operand, Terms};
 use super::uses::Uses;
-use crate::analysis::{FactTable, Facts};
+use crate::analysis::{FactTable, FloatFacts, IntFacts};
 use crate::ir::{
     AluOp, Arm, Block, Cfg, Construct, Function, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src, Value,
 };
@@ -132,9 +132,9 @@ impl<'a> Survey<'a> {
     #[inline]
     pub fn has_own_rules(&self, index: &Index, value: Value) -> bool {
         let instr = &self.func[value];
-        (instr.shape.lanes > 1 || instr.op == Op::Alu(AluOp::Mov))
-            && instr.op != Op::Phi
-            && index.may_start_at(instr.op)
+        (instr.shape.lanes > 1 || instr.alu() == Some(AluOp::Mov))
+            && !matches!(instr.op, Op::Phi)
+            && index.may_match(self.func, value)
     }
 
     /// Whether a plan is worth applying to an instruction or, if not `is_instr`, to one operand.
@@ -232,8 +232,14 @@ impl Terms for Survey<'_> {
         self.func.const_lane(id, lane)
     }
 
-    fn facts(&self, id: Value, lane: u8) -> Facts {
-        self.facts.get(self.func, id, lane)
+    #[inline]
+    fn int_facts(&self, id: Value, lane: u8) -> IntFacts {
+        self.facts.int(self.func, id, lane)
+    }
+
+    #[inline]
+    fn float_facts(&self, id: Value, lane: u8) -> FloatFacts {
+        self.facts.float(self.func, id, lane)
     }
 
     fn uses(&self, id: Value) -> u32 {

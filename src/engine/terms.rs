@@ -1,6 +1,6 @@
 //! What the matcher needs to know of the code that it searches.
 
-use crate::analysis::Facts;
+use crate::analysis::{FloatFacts, IntFacts};
 use crate::ir::{Flags, Op, Shape, Swizzle};
 use crate::lang::PhiView;
 use smallvec::SmallVec;
@@ -65,7 +65,8 @@ pub trait Terms {
     fn form(&self, node: Self::Node) -> Form<Self::Id>;
     fn source(&self, node: Self::Node, index: usize) -> Operand<Self::Id>;
     fn constant(&self, id: Self::Id, lane: u8) -> Option<u64>;
-    fn facts(&self, id: Self::Id, lane: u8) -> Facts;
+    fn int_facts(&self, id: Self::Id, lane: u8) -> IntFacts;
+    fn float_facts(&self, id: Self::Id, lane: u8) -> FloatFacts;
     fn uses(&self, id: Self::Id) -> u32;
 
     /// The operand as lanes of a value that is not itself a swizzle.

@@ -3,8 +3,9 @@
 //! Bounds are rounded outwards and kept off the denormals, so they hold in every rounding and denormal mode. Of an
 //! opcode that hardware only approximates, little more than the sign is claimed.
 
-use super::Facts;
+use super::Operands;
 use crate::ir::AluOp;
+use crate::semantics::float_value;
 
 const INF: f64 = f64::INFINITY;
 
@@ -22,7 +23,8 @@ impl FloatFacts {
     pub const UNKNOWN: Self = Self { lower: -INF, upper: INF, may_be_nan: true, is_integral: false };
 
     #[inline]
-    pub fn constant(value: f64, bits: u8) -> Self {
+    pub fn constant(pattern: u64, bits: u8) -> Self {
+        let value = if bits >= 16 { float_value(pattern, bits) } else { f64::NAN };
         if value.is_nan() {
             return Self::UNKNOWN;
         }
@@ -128,9 +130,9 @@ impl FloatFacts {
         self.magnitude().product(self.magnitude(), bits)
     }
 
-    pub(super) fn of_result(op: AluOp, bits: u8, operand: impl Fn(usize) -> Facts) -> Option<Self> {
+    pub(super) fn of_result(op: AluOp, bits: u8, operands: &impl Operands) -> Option<Self> {
         use AluOp::*;
-        let float = |index| operand(index).float;
+        let float = |index| operands.float(index);
         let known =
             |index| Some(float(index)).filter(|facts| facts.lower > -INF || facts.upper < INF || facts.is_integral);
         let range = |lower, upper, may_be_nan| Self { lower, upper, may_be_nan, is_integral: false };
@@ -171,9 +173,9 @@ impl FloatFacts {
                 range(0.0, if float(0).lower >= 1.0 { 1.0 } else { INF }, float(0).may_be_nan)
             }
             B2f16 | B2f32 | B2f64 | Slt | Sge | Seq | Sne => whole(0.0, 1.0, false),
-            I2f16 | I2f32 | I2f64 => whole(operand(0).int.min as f64, operand(0).int.max as f64, false).rounded(bits),
+            I2f16 | I2f32 | I2f64 => whole(operands.int(0).min as f64, operands.int(0).max as f64, false).rounded(bits),
             U2f16 | U2f32 | U2f64 => {
-                whole(operand(0).int.lower() as f64, operand(0).int.upper() as f64, false).rounded(bits)
+                whole(operands.int(0).lower() as f64, operands.int(0).upper() as f64, false).rounded(bits)
             }
             F2f16 | F2f32 | F2f64 => float(0).rounded(bits),
             _ => return None,

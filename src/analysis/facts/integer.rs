@@ -1,6 +1,6 @@
 //! Known bits and a signed range, each kept as tight as the other allows.
 
-use super::Facts;
+use super::Operands;
 use crate::ir::{AluOp, bit_mask, sign_extend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,9 +137,9 @@ impl IntFacts {
         }
     }
 
-    pub(super) fn of_result(op: AluOp, bits: u8, operand: impl Fn(usize) -> Facts) -> Option<Self> {
+    pub(super) fn of_result(op: AluOp, bits: u8, operands: &impl Operands) -> Option<Self> {
         use AluOp::*;
-        let int = |index| operand(index).int;
+        let int = |index| operands.int(index);
         let pair = || (int(0), int(1));
         let small = |index| int(index).as_constant().filter(|&value| value <= 64).map(|value| value as u8);
         let count = || int(1).as_constant().map(|count| (count % u64::from(bits)) as u8);
@@ -213,7 +213,7 @@ impl IntFacts {
             BitCount => any.with_range(0, int(0).bits.into()),
             FindLsb | UfindMsb | IfindMsb => any.with_range(-1, i128::from(int(0).bits) - 1),
             F2i32 | F2u32 => {
-                let source = operand(0).float;
+                let source = operands.float(0);
                 let defined =
                     !source.may_be_nan && source.lower >= if op == F2i32 { -2e9 } else { 0.0 } && source.upper <= 2e9;
                 defined.then(|| any.with_range((source.lower as i64).into(), (source.upper as i64).into()))?

@@ -12,7 +12,22 @@ pub use integer::IntFacts;
 pub use table::FactTable;
 
 use crate::ir::{AluOp, BaseType};
-use crate::semantics::float_value;
+
+/// The facts of an instruction's operands, in one lane. Most opcodes need only one reading of them.
+pub trait Operands {
+    fn int(&self, index: usize) -> IntFacts;
+    fn float(&self, index: usize) -> FloatFacts;
+}
+
+impl<F: Fn(usize) -> Facts> Operands for F {
+    fn int(&self, index: usize) -> IntFacts {
+        self(index).int
+    }
+
+    fn float(&self, index: usize) -> FloatFacts {
+        self(index).float
+    }
+}
 
 /// Facts about one lane. NIR values have no type, so both readings are kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,9 +44,7 @@ impl Facts {
 
     #[inline]
     pub fn constant(pattern: u64, bits: u8) -> Self {
-        let float =
-            if bits >= 16 { FloatFacts::constant(float_value(pattern, bits), bits) } else { FloatFacts::UNKNOWN };
-        Self { int: IntFacts::constant(pattern, bits), float }
+        Self { int: IntFacts::constant(pattern, bits), float: FloatFacts::constant(pattern, bits) }
     }
 
     /// What holds of a value that is one or the other.
@@ -41,14 +54,15 @@ impl Facts {
 
     /// The facts of one lane of a per-lane opcode's result, which has `bits` bits. `None` if there are none.
     #[inline]
-    pub fn of_result(op: AluOp, bits: u8, operand: impl Fn(usize) -> Self) -> Option<Self> {
+    pub fn of_result(op: AluOp, bits: u8, operands: &impl Operands) -> Option<Self> {
+        let operand = |index| Self { int: operands.int(index), float: operands.float(index) };
         match op {
             AluOp::Mov => Some(operand(0)),
             AluOp::Bcsel => Some(operand(1).either(operand(2))),
             _ if op.info().result.base == BaseType::Float => {
-                FloatFacts::of_result(op, bits, operand).map(|float| Self { float, ..Self::unknown(bits) })
+                FloatFacts::of_result(op, bits, operands).map(|float| Self { float, ..Self::unknown(bits) })
             }
-            _ => IntFacts::of_result(op, bits, operand).map(|int| Self { int, float: FloatFacts::UNKNOWN }),
+            _ => IntFacts::of_result(op, bits, operands).map(|int| Self { int, float: FloatFacts::UNKNOWN }),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The facts of a function's values, gathered on a walk down the dominator tree. Inside an arm of an `if` they
 //! include what its condition implies.
 
-use super::{Facts, FloatFacts, IntFacts};
+use super::{Facts, FloatFacts, IntFacts, Operands};
 use crate::ir::{
     AluOp, Arm, Block, Cfg, Function, Intrinsic, Link, Module, Op, Region, SideTable, Src, Value, bit_mask,
 };
@@ -25,6 +25,25 @@ pub struct FactTable {
     workgroup_size: Option<[u32; 3]>,
 }
 
+struct Sources<'a> {
+    table: &'a FactTable,
+    func: &'a Function,
+    srcs: &'a [Src],
+    lane: u8,
+}
+
+impl Operands for Sources<'_> {
+    #[inline]
+    fn int(&self, index: usize) -> IntFacts {
+        self.table.int(self.func, self.srcs[index].value, self.srcs[index].swizzle.lane(self.lane))
+    }
+
+    #[inline]
+    fn float(&self, index: usize) -> FloatFacts {
+        self.table.float(self.func, self.srcs[index].value, self.srcs[index].swizzle.lane(self.lane))
+    }
+}
+
 impl FactTable {
     pub fn new(func: &Function, module: &Module) -> Self {
         let (entries, lanes) = (func.value_table(Entry::default()), vec![Facts::unknown(1)]);
@@ -33,13 +52,25 @@ impl FactTable {
 
     #[inline]
     pub fn get(&self, func: &Function, value: Value, lane: u8) -> Facts {
-        let instr = &func[value];
-        match self.entries[value].first {
-            0 => match func.op_lane(instr.op, lane) {
-                Some(pattern) => Facts::constant(pattern, instr.shape.bits),
-                None => Facts::unknown(instr.shape.bits),
-            },
-            first => self.lanes[first as usize + usize::from(lane)],
+        Facts { int: self.int(func, value, lane), float: self.float(func, value, lane) }
+    }
+
+    #[inline]
+    pub fn int(&self, func: &Function, value: Value, lane: u8) -> IntFacts {
+        let bits = func[value].shape.bits;
+        match (self.entries[value].first, func.const_lane(value, lane)) {
+            (0, Some(pattern)) => IntFacts::constant(pattern, bits),
+            (0, None) => IntFacts::unknown(bits),
+            (first, _) => self.lanes[first as usize + usize::from(lane)].int,
+        }
+    }
+
+    #[inline]
+    pub fn float(&self, func: &Function, value: Value, lane: u8) -> FloatFacts {
+        match (self.entries[value].first, func.const_lane(value, lane)) {
+            (0, Some(pattern)) => FloatFacts::constant(pattern, func[value].shape.bits),
+            (0, None) => FloatFacts::UNKNOWN,
+            (first, _) => self.lanes[first as usize + usize::from(lane)].float,
         }
     }
 
@@ -89,15 +120,23 @@ impl FactTable {
     fn derive(&self, func: &Function, value: Value, lane: u8) -> Option<Facts> {
         let (srcs, bits) = (func.srcs(value), func[value].shape.bits);
         match func[value].op {
-            Op::Alu(op) if op.is_vec() => Some(self.of_src(func, srcs[usize::from(lane)], 0)),
+            // Copy propagation leaves a `vecN` to users that ask nothing of it.
+            Op::Alu(op) if op.is_vec() => None,
             Op::Alu(op @ (AluOp::Fmul | AluOp::Ffma)) if srcs[0] == srcs[1] => {
                 let square =
                     Facts { float: self.of_src(func, srcs[0], lane).float.square(bits), ..Facts::unknown(bits) };
                 let operand = |index| if index == 0 { square } else { self.of_src(func, srcs[2], lane) };
-                if op == AluOp::Fmul { Some(square) } else { Facts::of_result(AluOp::Fadd, bits, operand) }
+                if op == AluOp::Fmul { Some(square) } else { Facts::of_result(AluOp::Fadd, bits, &operand) }
             }
-            Op::Alu(op) if op.is_per_lane() => Facts::of_result(op, bits, |index| self.of_src(func, srcs[index], lane)),
+            // The commonest case: arithmetic on a float of which nothing is known.
+            Op::Alu(AluOp::Fadd | AluOp::Fsub | AluOp::Fmul | AluOp::Ffma | AluOp::Fneg | AluOp::Mov)
+                if srcs.iter().any(|src| self.entries[src.value].first == 0 && !func[src.value].is_const()) =>
+            {
+                None
+            }
+            Op::Alu(op) if op.is_per_lane() => Facts::of_result(op, bits, &Sources { table: self, func, srcs, lane }),
             // A source on a back edge has no facts yet, which is the safe answer.
+            Op::Phi if srcs.iter().any(|src| self.entries[src.value].first == 0 && !func[src.value].is_const()) => None,
             Op::Phi => srcs.iter().map(|src| self.get(func, src.value, lane)).reduce(Facts::either),
             Op::Intrinsic(op, _) if bits >= 16 => {
                 let upper = self.system_value_bound(op, lane)?.min(bit_mask(bits));

@@ -1,7 +1,7 @@
 //! The e-graph with its analysis (constant folding, known bits and ranges), and its view as [`Terms`].
 
 use super::node::{ConstantId, Kind, Node};
-use crate::analysis::Facts;
+use crate::analysis::{Facts, FloatFacts, IntFacts};
 use crate::engine::fold::fold_operands;
 use crate::engine::terms::{Form, Operand, Terms};
 use crate::ir::{FloatMode, Interner, Op, Shape};
@@ -34,7 +34,7 @@ impl Analysis<Node> for Knowledge {
         let mut facts = match node.kind {
             Kind::Swizzle(_) => Some(graph[node.children[0]].data.facts),
             Kind::Op(Op::Alu(op)) if op.is_per_lane() => {
-                Facts::of_result(op, shape.bits, |index| graph[node.children[index]].data.facts)
+                Facts::of_result(op, shape.bits, &|index: usize| graph[node.children[index]].data.facts)
             }
             _ => None,
         };
@@ -67,7 +67,7 @@ impl Analysis<Node> for Knowledge {
         );
         into.constant = into.constant.or(from.constant);
         into.facts.int = into.facts.int.both(from.facts.int);
-        if into.facts.float == crate::analysis::FloatFacts::UNKNOWN {
+        if into.facts.float == FloatFacts::UNKNOWN {
             into.facts.float = from.facts.float;
         }
         into.uses += from.uses;
@@ -116,9 +116,14 @@ impl<'g> Terms for &'g Graph {
         self[id].data.constant.map(|constant| self.analysis.constants[constant][usize::from(lane)])
     }
 
-    fn facts(&self, id: Id, lane: u8) -> Facts {
+    fn int_facts(&self, id: Id, lane: u8) -> IntFacts {
         let data = &self[id].data;
-        self.constant(id, lane).map_or(data.facts, |pattern| Facts::constant(pattern, data.shape.bits))
+        self.constant(id, lane).map_or(data.facts.int, |pattern| IntFacts::constant(pattern, data.shape.bits))
+    }
+
+    fn float_facts(&self, id: Id, lane: u8) -> FloatFacts {
+        let data = &self[id].data;
+        self.constant(id, lane).map_or(data.facts.float, |pattern| FloatFacts::constant(pattern, data.shape.bits))
     }
 
     fn uses(&self, id: Id) -> u32 {

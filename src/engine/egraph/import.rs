@@ -177,6 +177,6 @@ impl<'a> BlockGraph<'a> {
 }
 
 fn lane_facts(survey: &Survey, operand: Operand<Value>) -> Facts {
-    let each = operand.lanes().map(|lane| survey.facts(operand.id, lane));
+    let each = operand.lanes().map(|lane| survey.facts.get(survey.func, operand.id, lane));
     each.reduce(Facts::either).unwrap_or(Facts::unknown(operand.shape.bits))
 }

@@ -123,7 +123,7 @@ impl Scan<'_> {
 
     fn find(&mut self, survey: &Survey, root: Operand<Value>, is_instr: bool) {
         let index = &self.rules.saturating;
-        if !index.may_start_at(survey.func[root.id].op) {
+        if !index.may_match(survey.func, root.id) {
             return;
         }
         self.matcher.search(index, survey, root, root.id, |rule, matched| {

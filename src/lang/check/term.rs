@@ -24,7 +24,10 @@ pub fn is_untyped(op: AluOp) -> bool {
 /// The sizes of an unsized type of `op`. NIR has no use for arithmetic on single bits, so only logic matches them.
 fn free_sizes(op: AluOp, base: BaseType) -> BitSizes {
     use AluOp::*;
-    let is_logic = base == BaseType::Bool || is_untyped(op) || matches!(op, Iand | Ior | Ixor | Inot | Ieq | Ine);
+    let is_logic = base == BaseType::Bool
+        || is_untyped(op)
+        || matches!(op, Iand | Ior | Ixor | Inot)
+        || op.is_commutative() && op.info().result.base == BaseType::Bool;
     base.bit_sizes().iter().copied().filter(|&bits| bits > 1 || is_logic).collect()
 }
 
