@@ -194,7 +194,7 @@ impl Ranges<'_> {
                 self.steps -= 1;
                 let operands = func.srcs(value).iter().map(|&src| self.of(Lane::of(src, index)));
                 let operands: SmallVec<[Facts; 3]> = operands.collect();
-                Facts::of_result(op, func[value].shape.bits, |index| operands[index]).unwrap_or(unknown)
+                Facts::of_result(op, func[value].shape.bits, &|index: usize| operands[index]).unwrap_or(unknown)
             }
             Op::Intrinsic(..) | Op::Const(_) | Op::ConstLanes(_) => {
                 self.leaves.record(func, value);

@@ -29,6 +29,8 @@ pub struct CompiledRule<'l> {
     pub is_equality: bool,
     /// Whether a rule that is exact could stop being so when denormals are flushed or rounding is toward zero.
     pub needs_ieee_mode: bool,
+    /// The opcode that the rule always spells out in others, if it is a lowering.
+    pub expands: Option<AluOp>,
     /// Whether the right side is just a variable that is sure to be in scope. Copy propagation makes this common.
     pub only_forwards: bool,
     /// Whether it asks which bits of the result are read.
@@ -86,12 +88,19 @@ fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
         is_equality: !reads_demand && (is_plain || rule.arrow == Arrow::BothWays && rule.sets.is_empty()),
         needs_ieee_mode: !rule.needs.intersects(Freedoms::INEXACT | Freedoms::CONTRACT)
             && (rounds_within || computes_floats),
+        expands: rule.lhs.alu().filter(|_| is_lowering(rule)),
         only_forwards: matches!(rule.rhs.kind, TermKind::Variable(_)) && !matches!(rule.lhs.kind, TermKind::Phi(_)),
         reads_demand,
         reads_facts: rule
             .exprs()
             .any(|expr| matches!(expr, Expr::Fact(fact, _) if !matches!(fact, Fact::UsedOnce | Fact::IsConstant))),
     }
+}
+
+fn is_lowering(rule: &Rule) -> bool {
+    let is_free = |term: &Term| matches!(term.kind, TermKind::Variable(binding) if !rule.bindings[binding].is_constant);
+    let is_general = rule.lhs.operands.iter().all(is_free) && rule.exprs().all(|expr| expr.bindings().next().is_none());
+    is_general && rule.rhs.walk().filter_map(Term::alu).count() > 1
 }
 
 /// Whether an opcode's float result can be inexact, or a denormal that no operand was.

@@ -6,7 +6,7 @@
 use super::compiled::CompiledRule;
 use super::fold::fold_operands;
 use super::matcher::{Matched, Matcher};
-use super::numbering::{Key, Numbering};
+use super::numbering::Numbering;
 use super::plan::{Part, Piece, Plan, Planner};
 use super::survey::Survey;
 use super::terms::{Operand, Terms};
@@ -33,7 +33,8 @@ pub struct EndlessRewrite {
 pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> Result<Changed, EndlessRewrite> {
     let planner = Planner::new(setting.module, setting.target);
     let cfg = setting.cfg;
-    let numbering = Numbering::with_capacity(cfg.order().iter().map(|&block| func[block].instrs.len()).sum());
+    let numbering =
+        Numbering::with_capacity(cfg.order().iter().map(|&block| func[block].instrs.len()).sum::<usize>() / 2);
     let mut survey = Survey::new(func, setting.module, cfg);
     if rules.reads_demand {
         survey.bits_read = bits_read(survey.func, cfg);
@@ -98,7 +99,6 @@ impl Rewriter<'_> {
                 continue;
             }
             self.applications = 0;
-            self.survey.replacements.update(self.survey.func, value);
             let result = self.simplify(value);
             if result != value {
                 self.survey.replace(value, result);
@@ -138,34 +138,61 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Gives the value that stands for an instruction whose sources are up to date. If that is the instruction
-    /// itself, it has been placed.
+    /// Gives the value that stands for an instruction. If that is the instruction itself, it has been placed.
     fn simplify(&mut self, value: Value) -> Value {
-        self.simplify_operands(value);
-        let simpler = self.folded(value);
-        let func = &*self.survey.func;
-        let purity = func.purity(self.survey.module, value);
-        if simpler.is_none() && purity > Purity::Derivative {
+        let Survey { func, replacements, facts, .. } = &mut self.survey;
+        replacements.update(func, value);
+        // Most instructions have only plain scalar operands, and most of those are no constants.
+        let (mut is_plain, mut ends_in_constant) = (true, false);
+        for src in func.srcs(value) {
+            let source = &func[src.value];
+            ends_in_constant = source.is_const();
+            is_plain &= match source.op {
+                Op::Alu(op) => source.shape.lanes == 1 && op != AluOp::Mov,
+                Op::Const(_) | Op::ConstLanes(_) | Op::Undef => source.shape.lanes == 1,
+                Op::Intrinsic(..) => source.shape.lanes == 1 || !self.rules.eager.may_match(func, src.value),
+                _ => true,
+            } && facts.assumed_constant(src.value).is_none();
+        }
+        if !is_plain {
+            self.simplify_operands(value);
+        }
+        if (ends_in_constant || !is_plain)
+            && let Some(folded) = self.folded(value)
+        {
+            return self.stands_for(value, folded);
+        }
+
+        let op = self.survey.func[value].op;
+        let purity =
+            if let Op::Alu(_) = op { Purity::Pure } else { self.survey.func.purity(self.survey.module, value) };
+        if purity > Purity::Derivative {
             return self.place(value);
         }
-        let key = Key::of(func, value);
-        if let Some(other) = simpler.or_else(|| self.earlier_equal(key, value, purity)) {
-            self.watcher.replaced(None, value, other);
-            return other;
+        let slot = self.numbering.slot(self.survey.func, value);
+        if let Some(other) = slot.occupant.filter(|&other| self.share(value, other, purity).is_some()) {
+            return self.stands_for(value, other);
         }
-        if let Op::Alu(_) | Op::Intrinsic(..) = self.survey.func[value].op
-            && self.rules.reads_facts
-            && let Some(known) = self.survey.facts.record(self.survey.func, value)
-        {
-            let constant = self.constant(self.survey.shape(value).bits, &[known]);
-            self.watcher.replaced(None, value, constant);
-            return constant;
+        if let Op::Alu(_) | Op::Intrinsic(..) | Op::Undef = op {
+            if self.rules.reads_facts
+                && let Some(known) = self.survey.facts.record(self.survey.func, value)
+            {
+                let constant = self.constant(self.survey.shape(value).bits, &[known]);
+                return self.stands_for(value, constant);
+            }
+            if self.survey.may_match(&self.rules.eager, value)
+                && let Some(plan) = self.best_plan(self.survey.whole(value), true)
+            {
+                return self.apply(&plan, value);
+            }
         }
-        if let Some(plan) = self.best_plan(self.survey.whole(value), true) {
-            return self.apply(&plan, value);
-        }
-        self.numbering.insert(self.survey.func, key, value);
+        self.numbering.fill(slot, value);
         self.place(value)
+    }
+
+    fn stands_for(&mut self, old: Value, new: Value) -> Value {
+        self.watcher.replaced(None, old, new);
+        new
     }
 
     #[inline]
@@ -177,7 +204,7 @@ impl Rewriter<'_> {
 
     /// Applies rules to just the lanes that are read, and puts in scalar constants for lanes of vector ones and for
     /// what the enclosing conditions imply.
-    #[inline]
+    #[inline(never)]
     fn simplify_operands(&mut self, user: Value) {
         let is_alu = self.survey.func[user].alu().is_some();
         for index in 0..self.survey.func.srcs(user).len() {
@@ -230,7 +257,7 @@ impl Rewriter<'_> {
     }
 
     /// The result of an instruction on constants.
-    #[inline]
+    #[inline(never)]
     fn folded(&mut self, value: Value) -> Option<Value> {
         let (func, instr) = (&*self.survey.func, self.survey.func[value]);
         match instr.op {
@@ -255,11 +282,9 @@ impl Rewriter<'_> {
         }
     }
 
-    /// An instruction that computes the same, and can stand for this one here.
-    #[inline]
-    fn earlier_equal(&mut self, key: Key, value: Value, purity: Purity) -> Option<Value> {
-        let Survey { func, cfg, homes, block, .. } = &mut self.survey;
-        let other = self.numbering.find(func, key, value)?;
+    /// Makes `other`, which computes the same, fit to stand for `value` here, if it can.
+    fn share(&mut self, value: Value, other: Value, purity: Purity) -> Option<()> {
+        let Survey { func, cfg, homes, block, expanded_from, .. } = &mut self.survey;
         let mut home = homes[other]?;
         if !cfg.dominates(home, *block) {
             // Constants are shared across arms too, so that rules and phis see them as one value.
@@ -277,10 +302,14 @@ impl Rewriter<'_> {
         if purity == Purity::Derivative && cfg.innermost_loop(home).is_some_and(is_past) {
             return None;
         }
+        if expanded_from[other].is_some() {
+            // Its new users never asked for the compound form, which may round otherwise.
+            expanded_from[other] = None;
+        }
         // The one that stays must demand all that either did, and promise only what both did.
         let (own, theirs) = (func[value].flags, func[other].flags);
         func[other].flags = own & theirs | (own | theirs) & Flags::FLOAT;
-        Some(other)
+        Some(())
     }
 
     fn constant(&mut self, bits: u8, lanes: &[u64]) -> Value {
@@ -294,13 +323,11 @@ impl Rewriter<'_> {
     }
 
     /// The best thing that the rules can do for an instruction or, if not `is_instr`, for one operand.
-    #[inline]
+    #[inline(never)]
     fn best_plan(&mut self, root: Operand<Value>, is_instr: bool) -> Option<Plan<Value>> {
-        let may_match = !is_instr || self.rules.eager.may_match(self.survey.func, root.id);
-        if may_match && self.endless.is_none() { self.search(root, is_instr) } else { None }
-    }
-
-    fn search(&mut self, root: Operand<Value>, is_instr: bool) -> Option<Plan<Value>> {
+        if self.endless.is_some() {
+            return None;
+        }
         let (survey, index) = (&self.survey, &self.rules.eager);
         let mut best: Option<(_, Plan<Value>)> = None;
         self.matcher.search(index, survey, root, root.id, |rule, matched| {
@@ -344,6 +371,9 @@ impl Rewriter<'_> {
         let result = self.materialize(result);
         self.chain.pop();
         self.watcher.replaced(Some(plan.rule), old, result);
+        if self.rules.remembers(plan.rule) && result > old {
+            self.survey.expanded_from[result] = Some(old);
+        }
         result
     }
 

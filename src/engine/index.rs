@@ -78,8 +78,8 @@ pub struct Index {
     pub root: StateId,
     /// The heads that some left side starts with, perhaps under a swizzle.
     starts: Vec<bool>,
-    /// The heads that any left side holds.
-    mentions: Vec<bool>,
+    /// The heads that any left side holds below its root.
+    nested: Vec<bool>,
     filter: Filter,
     starts_special: bool,
     /// Whether a left side is some lanes of a variable, and so can start anywhere.
@@ -91,12 +91,12 @@ impl Index {
     fn new<'a>(rules: impl Iterator<Item = &'a CompiledRule<'a>>) -> Self {
         let mut states = Table::default();
         let root = states.push(State::default());
-        let (starts, mentions) = (vec![false; Head::COUNT], vec![false; Head::COUNT]);
+        let (starts, nested) = (vec![false; Head::COUNT], vec![false; Head::COUNT]);
         let mut index = Self {
             states,
             root,
             starts,
-            mentions,
+            nested,
             filter: Filter::new(),
             starts_special: false,
             starts_anywhere: false,
@@ -119,7 +119,8 @@ impl Index {
     }
 
     pub fn mentions(&self, op: Intrinsic) -> bool {
-        self.mentions[usize::from(Head::intrinsic(op).0)]
+        let head = usize::from(Head::intrinsic(op).0);
+        self.starts[head] || self.nested[head]
     }
 
     fn insert(&mut self, compiled: &CompiledRule) {
@@ -136,6 +137,9 @@ impl Index {
         let mut state = self.root;
         for (slot, term) in rule.lhs.walk().enumerate() {
             state = self.follow(state, compiled, term, slot as u8);
+            if let Some(head) = head(term).filter(|_| slot > 0) {
+                self.nested[usize::from(head.0)] = true;
+            }
         }
         self.states[state].rules.push(compiled.id);
         self.is_empty = false;
@@ -163,10 +167,7 @@ impl Index {
             TermKind::Lanes(swizzle, count) => edge(&mut state.specials, Special::Lanes(swizzle, count), fresh),
             TermKind::Phi(view) => edge(&mut state.specials, Special::Phi(view), fresh),
             TermKind::Alu(op) => head_edge(state, Head::alu(op), fresh),
-            TermKind::Intrinsic(op) => {
-                self.mentions[usize::from(Head::intrinsic(op).0)] = true;
-                head_edge(state, Head::intrinsic(op), fresh)
-            }
+            TermKind::Intrinsic(op) => head_edge(state, Head::intrinsic(op), fresh),
         };
         state.looks_inside = !state.heads.is_empty() || !state.specials.is_empty();
         if next == fresh {
@@ -235,6 +236,12 @@ impl<'l> RuleSet<'l> {
     /// users of a value alone, and an e-class gains users, so such a rule is applied before the e-graph is built.
     pub fn for_saturate(compiled: Arc<CompiledRules<'l>>, chosen: impl Fn(&Rule) -> bool) -> Self {
         Self::new(compiled, chosen, |rule| rule.reads_demand)
+    }
+
+    /// Whether a rule spells out an opcode that another one looks for among its operands. Operands are rewritten
+    /// first, so that one would otherwise never see it.
+    pub(super) fn remembers(&self, rule: RuleId) -> bool {
+        self.compiled.rules[rule].expands.is_some_and(|op| self.eager.nested[usize::from(Head::alu(op).0)])
     }
 
     /// The rules that the set can apply.

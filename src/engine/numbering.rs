@@ -1,77 +1,104 @@
 //! Global value numbering: finds an earlier instruction that computes the same thing.
+//!
+//! This is the innermost loop of `rewrite`. The table is open-addressed so that one probe both looks an instruction up
+//! and finds the slot for it, while the rules that run in between are free to borrow the table's owner.
 
 use crate::ir::{Function, Op, Src, Value};
-use hashbrown::{HashTable, hash_table::Entry};
-use rustc_hash::{FxBuildHasher, FxHasher};
-use std::hash::{BuildHasher, Hash, Hasher};
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 
 /// One instruction for each computation. Flags are no part of the key: the user of the table merges them.
-pub struct Numbering(HashTable<(u32, Value)>);
+pub struct Numbering {
+    /// A power of two in length, and at most half full.
+    slots: Vec<(u32, Option<Value>)>,
+    used: usize,
+}
 
-/// The hash of an instruction whose sources are final.
+/// Where an instruction belongs. It is good until the next insertion.
 #[derive(Clone, Copy)]
-pub struct Key(u32);
-
-impl Key {
-    #[inline]
-    pub fn of(func: &Function, value: Value) -> Self {
-        let (instr, mut hasher) = (&func[value], FxHasher::default());
-        (instr.op, instr.shape).hash(&mut hasher);
-        let one = |src: &Src| FxBuildHasher.hash_one((src.value, src.swizzle));
-        let rest = match func.srcs(value) {
-            [a, b, rest @ ..] if commutes(instr.op) => {
-                hasher.write_u64(one(a).wrapping_add(one(b)));
-                rest
-            }
-            all => all,
-        };
-        rest.iter().for_each(|src| hasher.write_u64(one(src)));
-        Self(hasher.finish() as u32)
-    }
-
-    /// The table takes its bucket from the low bits, and its tag from the high ones.
-    #[inline]
-    fn wide(self) -> u64 {
-        u64::from(self.0) << 32 | u64::from(self.0)
-    }
+pub struct Slot {
+    index: usize,
+    hash: u32,
+    /// The like instruction that is there.
+    pub occupant: Option<Value>,
 }
 
 #[inline]
-fn commutes(op: Op) -> bool {
-    matches!(op, Op::Alu(op) if op.is_commutative())
+fn mix(word: u64) -> u64 {
+    let product = word.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    product ^ product >> 29
 }
 
+/// Operands are summed, so that their order does not count for a commutative opcode, nor cost anything for the rest.
 #[inline]
+fn hash(func: &Function, value: Value) -> u32 {
+    let instr = &func[value];
+    let op = match instr.op {
+        Op::Alu(op) => op as u64,
+        Op::Const(pattern) => mix(pattern ^ u64::from(instr.shape.bits) << 56),
+        other => FxBuildHasher.hash_one(other),
+    };
+    let one = |src: &Src| mix(FxBuildHasher.hash_one((src.value, src.swizzle)));
+    let sum = match func.srcs(value) {
+        [a, b, rest @ ..] => rest.iter().fold(one(a).wrapping_add(one(b)), |sum, src| sum.rotate_left(7) ^ one(src)),
+        [only] => one(only),
+        [] => 0,
+    };
+    (mix(sum.wrapping_add(op)) >> 32) as u32
+}
+
 fn compute_alike(func: &Function, a: Value, b: Value) -> bool {
     let op = func[a].op;
     op == func[b].op
         && func[a].shape == func[b].shape
         && match (func.srcs(a), func.srcs(b)) {
             (left, right) if left == right => true,
-            ([a0, a1, left @ ..], [b0, b1, right @ ..]) => commutes(op) && a0 == b1 && a1 == b0 && left == right,
+            ([a0, a1, left @ ..], [b0, b1, right @ ..]) => {
+                matches!(op, Op::Alu(op) if op.is_commutative()) && a0 == b1 && a1 == b0 && left == right
+            }
             _ => false,
         }
 }
 
 impl Numbering {
     pub fn with_capacity(instructions: usize) -> Self {
-        Self(HashTable::with_capacity(instructions))
+        Self { slots: vec![(0, None); (2 * instructions + 8).next_power_of_two()], used: 0 }
+    }
+
+    /// Looks up an instruction whose sources are final.
+    #[inline]
+    pub fn slot(&self, func: &Function, value: Value) -> Slot {
+        self.probe(hash(func, value), |other| compute_alike(func, value, other))
     }
 
     #[inline]
-    pub fn find(&self, func: &Function, key: Key, value: Value) -> Option<Value> {
-        self.0
-            .find(key.wide(), |&(hash, other)| hash == key.0 && compute_alike(func, value, other))
-            .map(|&(_, other)| other)
+    fn probe(&self, hash: u32, is_wanted: impl Fn(Value) -> bool) -> Slot {
+        let mask = self.slots.len() - 1;
+        let mut index = hash as usize & mask;
+        loop {
+            match self.slots[index] {
+                (theirs, Some(other)) if theirs != hash || !is_wanted(other) => index = (index + 1) & mask,
+                (_, occupant) => return Slot { index, hash, occupant },
+            }
+        }
     }
 
-    /// Takes the place of any like instruction. On a walk down the dominator tree, that one is out of scope for good.
+    /// Takes the place of any occupant. On a walk down the dominator tree, that one is out of scope for good.
     #[inline]
-    pub fn insert(&mut self, func: &Function, key: Key, value: Value) {
-        let is_alike = |&(hash, other): &(u32, Value)| hash == key.0 && compute_alike(func, value, other);
-        match self.0.entry(key.wide(), is_alike, |&(hash, _)| Key(hash).wide()) {
-            Entry::Occupied(mut entry) => entry.get_mut().1 = value,
-            Entry::Vacant(entry) => _ = entry.insert((key.0, value)),
+    pub fn fill(&mut self, slot: Slot, value: Value) {
+        self.slots[slot.index] = (slot.hash, Some(value));
+        self.used += usize::from(slot.occupant.is_none());
+        if 2 * self.used > self.slots.len() {
+            self.grow();
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![(0, None); 2 * self.slots.len()];
+        for entry in std::mem::replace(&mut self.slots, larger).into_iter().filter(|(_, value)| value.is_some()) {
+            let index = self.probe(entry.0, |_| false).index;
+            self.slots[index] = entry;
         }
     }
 }

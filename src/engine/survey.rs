@@ -25,6 +25,8 @@ pub struct Survey<'a> {
     /// The block of each value that the walk has passed.
     pub homes: SideTable<Value, Option<Block>>,
     pub bits_read: SideTable<Value, u64>,
+    /// The compound instruction that a value spells out. Its users' rules can still match that form.
+    pub expanded_from: SideTable<Value, Option<Value>>,
     /// The phis of this block so far, by a hash of their sources.
     phis: FxHashMap<u64, Value>,
 }
@@ -38,6 +40,7 @@ impl<'a> Survey<'a> {
             replacements: Replacements::sized_for(func),
             homes: func.value_table(None),
             bits_read: SideTable::filled(0, u64::MAX),
+            expanded_from: SideTable::default(),
             phis: FxHashMap::default(),
             func,
             module,
@@ -127,6 +130,13 @@ impl<'a> Survey<'a> {
         Operand::whole(value, self.func[value].shape)
     }
 
+    /// False only if no rule matches at an instruction.
+    #[inline]
+    pub fn may_match(&self, index: &Index, value: Value) -> bool {
+        let reads_expansion = || self.func.srcs(value).iter().any(|src| self.expanded_from[src.value].is_some());
+        index.may_match(self.func, value) || !self.expanded_from.is_empty() && reads_expansion()
+    }
+
     /// Whether an operand that reads this value can match where the value itself did not: because it reads only some
     /// lanes, or because it can take a swizzle that other users cannot.
     #[inline]
@@ -202,7 +212,7 @@ impl Terms for Survey<'_> {
 
     #[inline]
     fn nodes(&self, id: Value) -> impl Iterator<Item = Value> {
-        std::iter::once(id)
+        std::iter::once(id).chain(self.expanded_from[id])
     }
 
     #[inline]

@@ -13,7 +13,11 @@ pub struct Uses {
 /// Phis always count, since they can form cycles.
 #[inline]
 fn can_lapse(func: &Function, module: &Module, value: Value) -> bool {
-    func[value].op != Op::Phi && func.purity(module, value) != Purity::Effect
+    match func[value].op {
+        Op::Alu(_) | Op::Const(_) | Op::Deref(_) => true,
+        Op::Phi => false,
+        _ => func.purity(module, value) != Purity::Effect,
+    }
 }
 
 impl Uses {

@@ -222,6 +222,11 @@ pub enum Visit {
 }
 
 impl Function {
+    /// Whether the function is one block.
+    pub fn is_straight_line(&self) -> bool {
+        self.body.first == self.body.last
+    }
+
     pub fn entry(&self) -> Block {
         self.body.first
     }

@@ -120,6 +120,12 @@ impl<H: Handle, T: Clone> SideTable<H, T> {
         Self { items: vec![default.clone(); len], default, handle: PhantomData }
     }
 
+    /// Whether nothing has been written to a table that was made without room.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
     pub fn map<U>(self, change: impl Fn(T) -> U) -> SideTable<H, U> {
         SideTable {
             default: change(self.default),

@@ -43,6 +43,11 @@ pub static SATURATE: RuleStep = RuleStep {
             summary: "How many times its first size an e-graph may grow",
             kind: OptionKind::Number { default: 8, max: 1000 },
         },
+        OptionSpec {
+            name: "reach",
+            summary: "How many instructions away from a first match an e-graph extends",
+            kind: OptionKind::Number { default: 4, max: 1000 },
+        },
     ],
 };
 

@@ -170,7 +170,9 @@ impl Scheduler<'_> {
             }
             return Ok(changed);
         }
-        let (entry_point, is_only_function) = (self.shader.entry_point(), self.shader.bodies().count() == 1);
+        let is_only_function = self.shader.bodies().count() == 1;
+        let entry_point =
+            if is_only_function { self.shader.bodies().next().map(|(id, _)| id) } else { self.shader.entry_point() };
         let Shader { module, functions } = &mut *self.shader;
         self.analyses.resize_with(functions.len(), Analyses::default);
         let mut all = Changed::No;
@@ -192,7 +194,11 @@ impl Scheduler<'_> {
                     &mut Setting { module, target, cfg: &analyses.cfg(func), watcher: self.observer },
                 )?,
                 Work::Saturate(rules) => {
-                    let limits = Limits { iterations: options.number("iterations"), growth: options.number("growth") };
+                    let limits = Limits {
+                        iterations: options.number("iterations"),
+                        growth: options.number("growth"),
+                        reach: options.number("reach"),
+                    };
                     saturate(
                         func,
                         rules,

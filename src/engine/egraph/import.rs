@@ -1,6 +1,7 @@
 //! Builds a block's e-graph, and adds the right sides of rules to it.
 
 use super::graph::{Graph, Knowledge};
+use super::neighbourhood::Neighbourhood;
 use super::node::{Kind, Node};
 use crate::analysis::Facts;
 use crate::engine::index::Index;
@@ -35,30 +36,31 @@ pub struct BlockGraph<'a> {
     /// Nodes that a one-way rule has rewritten. At equal cost, extraction prefers the result.
     pub superseded: Vec<Node>,
     index: &'a Index,
+    near: &'a Neighbourhood,
     imported: &'a mut Imported,
 }
 
 impl<'a> BlockGraph<'a> {
-    pub fn new(survey: &Survey, index: &'a Index, mode: FloatMode, imported: &'a mut Imported) -> Self {
+    pub fn new(
+        survey: &Survey,
+        index: &'a Index,
+        mode: FloatMode,
+        near: &'a Neighbourhood,
+        imported: &'a mut Imported,
+    ) -> Self {
         let graph = Graph::new(Knowledge { mode, constants: Interner::default() });
         let mut this =
-            Self { graph, originals: Vec::new(), fixed: Vec::new(), superseded: Vec::new(), index, imported };
+            Self { graph, originals: Vec::new(), fixed: Vec::new(), superseded: Vec::new(), index, near, imported };
         let data = &survey.func[survey.block];
-        for &phi in &data.phis {
+        for &phi in data.phis.iter().filter(|&&phi| near.contains(phi)) {
             this.add_original(survey, phi, Node::new(Kind::Leaf(phi), survey.shape(phi), &[]), 0);
         }
-        let mut skeleton = rustc_hash::FxHashMap::default();
-        for (&value, position) in data.instrs.iter().zip(1..).filter(|&(&value, _)| survey.is_live(value)) {
+        for &value in data.instrs.iter().filter(|&&value| near.contains(value) && survey.is_live(value)) {
             if this.is_transparent(survey, value) {
                 let node = this.node_of(survey, value, DOMINATOR_DEPTH);
-                this.add_original(survey, value, node, position);
-            } else if survey.func[value].has_result() && survey.func[value].deref().is_none() {
-                skeleton.insert(value, position);
+                this.add_original(survey, value, node, near.position(value));
             }
         }
-        this.fixed
-            .iter_mut()
-            .for_each(|(_, value, position)| *position = skeleton.get(value).copied().unwrap_or(*position));
         this
     }
 
@@ -91,14 +93,17 @@ impl<'a> BlockGraph<'a> {
         if let Some((_, class)) = self.imported[value].filter(|&(block, _)| block == survey.block) {
             return class;
         }
-        let is_open = self.is_transparent(survey, value) && (depth > 0 || survey.func.srcs(value).is_empty());
+        // Extraction cannot count the cost of what the skeleton keeps, so only dominators are looked into.
+        let position = if survey.homes[value] == Some(survey.block) { self.near.position(value) } else { 0 };
+        let is_open =
+            self.is_transparent(survey, value) && (depth > 0 && position == 0 || survey.func.srcs(value).is_empty());
         let node = if is_open {
             self.node_of(survey, value, depth.saturating_sub(1))
         } else {
             Node::new(Kind::Leaf(value), survey.shape(value), &[])
         };
         let class = self.add_value(survey, value, node);
-        self.fixed.push((class, value, 0));
+        self.fixed.push((class, value, position));
         class
     }
 

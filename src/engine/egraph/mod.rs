@@ -1,7 +1,7 @@
 //! `saturate`: equality saturation with egg, one block at a time.
 //!
-//! Rules are first matched on the IR, so no e-graph is built for a block where none applies. Otherwise the block's
-//! pure instructions go into one, with the nearest definitions of its dominators. All other instructions stay
+//! Rules are first matched on the IR, so no e-graph is built for a block where none applies. Otherwise the pure
+//! instructions around the matches go into one, with the nearest definitions of the dominators. All other instructions stay
 //! outside, in order, as a skeleton. After some rounds of rules the cheapest forms are extracted and put back.
 //!
 //! A union works both ways, but many rules do not: their right side may round otherwise, or be defined where the left
@@ -12,6 +12,7 @@ mod emit;
 mod extract;
 mod graph;
 mod import;
+mod neighbourhood;
 mod node;
 mod search;
 
@@ -23,6 +24,7 @@ use super::{EndlessRewrite, RuleSet, RuleWatcher, Setting, rewrite};
 use crate::ir::{Changed, Function, Op, Value};
 use extract::Extraction;
 use import::BlockGraph;
+use neighbourhood::Neighbourhood;
 
 /// Bounds on the work for one block. They are counts, so the result is the same on every machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +33,8 @@ pub struct Limits {
     pub iterations: u32,
     /// The e-graph stops growing at about this many nodes for each one that it started with.
     pub growth: u32,
+    /// How many operands or users away from a first match the e-graph extends. The rest of the block stays outside.
+    pub reach: u32,
 }
 
 /// Saturates each block with a set of rules. No block gets dearer.
@@ -42,18 +46,31 @@ pub fn saturate(
 ) -> Result<Changed, EndlessRewrite> {
     let narrowed = if rules.eager.is_empty { Changed::No } else { rewrite(func, rules, setting)? };
     let (planner, cfg) = (Planner::new(setting.module, setting.target), setting.cfg);
+    let may_change = |value| rules.saturating.may_match(func, value) || is_foldable(func, value);
+    if !cfg.order().iter().any(|&block| func[block].values().any(may_change) || setting.watcher.wants_egraph(block)) {
+        return Ok(narrowed);
+    }
     let mut survey = Survey::new(func, setting.module, cfg);
     let (mut matcher, mut imported) = (Matcher::default(), survey.func.value_table(None));
-    let mut changed = false;
+    let (mut neighbourhood, mut changed) = (Neighbourhood::default(), false);
     for &block in cfg.dominator_order() {
         survey.enter(block);
-        let mut scan =
-            Scan { rules, planner, watcher: setting.watcher, matcher: &mut matcher, seeds: Vec::new(), folds: false };
+        let mut scan = Scan {
+            rules,
+            planner,
+            watcher: setting.watcher,
+            matcher: &mut matcher,
+            seeds: Vec::new(),
+            sites: Vec::new(),
+        };
         scan.block(&mut survey);
-        let Scan { seeds, folds, .. } = scan;
+        let Scan { seeds, sites, .. } = scan;
         let is_watched = setting.watcher.wants_egraph(block);
-        if (folds || !seeds.is_empty()) && limits.iterations > 0 || is_watched {
-            let mut graph = BlockGraph::new(&survey, &rules.saturating, planner.mode, &mut imported);
+        if !sites.is_empty() && limits.iterations > 0 || is_watched {
+            // A block without a match is shown whole.
+            let sites = if sites.is_empty() { survey.func[block].values().collect() } else { sites };
+            neighbourhood.mark(&survey, &sites, limits.reach);
+            let mut graph = BlockGraph::new(&survey, &rules.saturating, planner.mode, &neighbourhood, &mut imported);
             search::run(&mut graph, &survey, seeds, rules, &planner, limits, setting.watcher);
             let mut extraction = Extraction::new(&graph, &survey, setting.target);
             let is_better = extraction.improve();
@@ -82,8 +99,12 @@ struct Scan<'a> {
     watcher: &'a mut dyn RuleWatcher,
     matcher: &'a mut Matcher<Value>,
     seeds: Vec<Seed>,
-    /// Whether some instruction is a constant in disguise.
-    folds: bool,
+    /// The instructions where a rule matches, or that are constants in disguise.
+    sites: Vec<Value>,
+}
+
+fn is_foldable(func: &Function, value: Value) -> bool {
+    func[value].alu().is_some() && func.srcs(value).iter().all(|src| func[src.value].is_const())
 }
 
 impl Scan<'_> {
@@ -106,18 +127,19 @@ impl Scan<'_> {
         if !matches!(op, Op::Alu(_) | Op::Intrinsic(..) | Op::Phi | Op::Undef) {
             return;
         }
-        let is_known = survey.facts.record(survey.func, value).is_some();
+        let (is_known, earlier) = (survey.facts.record(survey.func, value).is_some(), self.seeds.len());
         self.find(survey, survey.whole(value), true);
         if op == Op::Phi {
             survey.note_phi(value);
         } else if let Op::Alu(_) = op {
-            let srcs = survey.func.srcs(value);
-            self.folds |= is_known || srcs.iter().all(|src| survey.func[src.value].is_const());
-            for (index, src) in srcs.iter().enumerate() {
+            for (index, src) in survey.func.srcs(value).iter().enumerate() {
                 if survey.has_own_rules(&self.rules.saturating, src.value) {
                     self.find(survey, survey.source(value, index), false);
                 }
             }
+        }
+        if self.seeds.len() > earlier || is_known && op != Op::Phi || is_foldable(survey.func, value) {
+            self.sites.push(value);
         }
     }
 

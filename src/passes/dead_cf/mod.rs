@@ -28,6 +28,9 @@ pub(super) fn when_tidy(
     cx: &mut Context,
     pass: impl FnOnce(&mut Function, &mut Context) -> Changed,
 ) -> Changed {
+    if func.is_straight_line() {
+        return Changed::No;
+    }
     let cfg = cx.cfg(func);
     let is_tidy = |&block: &Block| match (&func[block], cfg.is_reachable(block)) {
         (data, true) => data.phis.is_empty() || !matches!(data.prev(), Link::Edge(Region::Arm(..))),

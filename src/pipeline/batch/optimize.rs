@@ -1,7 +1,8 @@
 //! Reads, optimizes, measures and writes a batch.
 
 use super::destination::Writer;
-use super::{Destination, Event, Failure, Fault, Found, Input, OutputFile, for_each_shader};
+use super::walk::for_each_shader_in_stages;
+use super::{Destination, Event, Failure, Fault, Found, Input, OutputFile};
 use crate::analysis::Measures;
 use crate::ir::{Shader, Target};
 use crate::text;
@@ -64,17 +65,19 @@ impl<'a> Batch<'a> {
         self.destination.check(self.inputs, self.stats)?;
         let mut stats = self.stats.map(OutputFile::create).transpose()?;
         let (mut writer, mut any_done) = (Writer::new(self.destination), false);
-        let work = |found, mut shader: Shader, dump| {
-            drop(dump);
-            let measure = |shader: &Shader| self.stats.map(|_| Measures::of(shader, self.target));
-            let (before, start) = (measure(&shader), ThreadTime::now());
+        let measure = |shader: &Shader| self.stats.map(|_| Measures::of(shader, self.target));
+        let read = |_, shader: Shader, _| Ok((measure(&shader), shader));
+        let work = |found, (before, mut shader): (Option<Measures>, Shader)| {
+            let start = ThreadTime::now();
             let outcome = optimize(found, &mut shader)?;
-            let optimize_us = start.elapsed().as_nanos() as f64 / 1e3;
+            Ok((before, shader, outcome, start.elapsed().as_nanos() as f64 / 1e3))
+        };
+        let print = |found, (before, shader, outcome, optimize_us): (Option<Measures>, Shader, T, f64)| {
             let record =
                 before.zip(measure(&shader)).map(|(before, after)| Record::new(found, optimize_us, before, after));
             Ok((text::print(&shader), record, outcome))
         };
-        for_each_shader(self.inputs, work, |event| {
+        for_each_shader_in_stages(self.inputs, read, work, print, |event| {
             let (written, event) = match event {
                 Event::Done(found, (text, record, outcome)) => {
                     any_done = true;

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, PoisonError};
 
-/// How many results may wait behind a slow item before the threads pause.
-const MAX_WAITING: usize = 256;
+/// How many results for each thread may wait behind a slow item before the threads pause.
+const MAX_WAITING: usize = 24;
 
 struct Queue<T, S, E> {
     waiting: BTreeMap<usize, T>,
@@ -39,7 +39,9 @@ pub fn map_in_order<I: Send, T: Send, E: Send>(
             queue.delivered += 1;
             queue.error = (queue.sink)(result).err();
         }
-        let is_full = |queue: &mut Queue<_, _, _>| queue.error.is_none() && queue.waiting.len() > MAX_WAITING;
+        let is_full = |queue: &mut Queue<_, _, _>| {
+            queue.error.is_none() && queue.waiting.len() > MAX_WAITING * rayon::current_num_threads()
+        };
         has_room.wait_while(guard, is_full).ok()?.error.is_none().then_some(())
     };
     rayon::broadcast(|_| while step().is_some() {});

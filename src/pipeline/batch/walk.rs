@@ -7,6 +7,10 @@ use crate::text::{Dump, LogError};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+/// Bounds on the shaders that a thread holds at once; the second is on their text.
+const MAX_GROUP_SHADERS: usize = 64;
+const MAX_GROUP_BYTES: usize = 4 << 20;
+
 /// Where a shader was found.
 #[derive(Clone, Copy, Debug)]
 pub struct Found<'a> {
@@ -41,22 +45,86 @@ pub fn for_each_shader<'a, T: Send, E: Send>(
     work: impl Fn(Found<'a>, Shader, Dump) -> Result<T, Fault> + Sync,
     sink: impl FnMut(Event<'a, T>) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let items = inputs.iter().flat_map(|input| {
+    map_in_order(items(inputs), |item| begin(item, &work), sink)
+}
+
+/// Like [`for_each_shader`], but a thread takes a group of shaders through one stage before it starts the next.
+///
+/// Each stage has more code than the processor's caches and predictors hold beside the others'. Staying in one makes
+/// optimizing a small shader about twice as fast.
+pub(super) fn for_each_shader_in_stages<'a, A, B, T: Send, E: Send>(
+    inputs: &'a [Input],
+    first: impl Fn(Found<'a>, Shader, Dump) -> Result<A, Fault> + Sync,
+    second: impl Fn(Found<'a>, A) -> Result<B, Fault> + Sync,
+    third: impl Fn(Found<'a>, B) -> Result<T, Fault> + Sync,
+    mut sink: impl FnMut(Event<'a, T>) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    // Every thread should get several groups.
+    let most = (inputs.len() / (4 * rayon::current_num_threads())).clamp(1, MAX_GROUP_SHADERS);
+    let mut items = items(inputs).fuse();
+    let groups = std::iter::from_fn(move || {
+        let (mut group, mut shaders, mut bytes) = (Vec::new(), 0, 0);
+        while shaders < most
+            && bytes < MAX_GROUP_BYTES
+            && let Some(item) = items.next()
+        {
+            (shaders, bytes) = (shaders + usize::from(item.1.is_some()), bytes + size(&item));
+            group.push(item);
+        }
+        Some(group).filter(|group| !group.is_empty())
+    });
+    let work = |group: Vec<Item<'a>>| {
+        // A large shader would push the small ones out of the caches, so it is read first and optimized last.
+        let mut group: Vec<_> = group.into_iter().enumerate().collect();
+        group.sort_by_key(|(_, item)| std::cmp::Reverse(size(item)));
+        let read: Vec<_> = group.into_iter().map(|(position, item)| (position, begin(item, &first))).collect();
+        let mut worked: Vec<_> =
+            read.into_iter().rev().map(|(position, event)| (position, event.then(&second))).collect();
+        worked.sort_by_key(|&(position, _)| position);
+        worked.into_iter().map(|(_, event)| event.then(&third)).collect::<Vec<_>>()
+    };
+    map_in_order(groups, work, |events| events.into_iter().try_for_each(&mut sink))
+}
+
+/// A shader of an input with its index there, or the end of that input.
+type Item<'a> = (&'a Input, Option<(usize, Result<Dump, LogError>)>);
+
+fn items(inputs: &[Input]) -> impl Iterator<Item = Item<'_>> + Send {
+    inputs.iter().flat_map(|input| {
         let found = dumps_of(input).enumerate().map(Some);
         found.chain([None]).map(move |dump| (input, dump))
-    });
-    let work = |(input, dump): (&'a Input, Option<(usize, Result<Dump, LogError>)>)| {
-        let Some((index, dump)) = dump else { return Event::Finished(input) };
-        let done = dump.map_err(Fault::from).and_then(|dump| {
-            let found = Found { input, index, line: dump.first_line };
-            let crashed =
-                |_| Err(Fault::Other(format!("ruleopt has a bug that the shader on line {} shows", found.line)));
-            let result = catch_unwind(AssertUnwindSafe(|| work(found, dump.read()?, dump))).unwrap_or_else(crashed)?;
-            Ok(Event::Done(found, result))
-        });
-        done.unwrap_or_else(|fault| Event::Failed(Failure::new(&input.path, fault)))
-    };
-    map_in_order(items, work, sink)
+    })
+}
+
+fn size(item: &Item) -> usize {
+    if let (_, Some((_, Ok(dump)))) = item { dump.text.len() } else { 0 }
+}
+
+fn begin<'a, T>((input, dump): Item<'a>, work: impl Fn(Found<'a>, Shader, Dump) -> Result<T, Fault>) -> Event<'a, T> {
+    match dump {
+        None => Event::Finished(input),
+        Some((_, Err(error))) => Event::Failed(Failure::new(&input.path, error)),
+        Some((index, Ok(dump))) => Event::Done(Found { input, index, line: dump.first_line }, dump)
+            .then(|found, dump| work(found, dump.read()?, dump)),
+    }
+}
+
+impl<'a, T> Event<'a, T> {
+    /// Does more work on a shader that is still good. A panic fails that shader alone.
+    fn then<U>(self, work: impl Fn(Found<'a>, T) -> Result<U, Fault>) -> Event<'a, U> {
+        match self {
+            Self::Done(found, state) => {
+                let crashed =
+                    |_| Err(Fault::Other(format!("ruleopt has a bug that the shader on line {} shows", found.line)));
+                match catch_unwind(AssertUnwindSafe(|| work(found, state))).unwrap_or_else(crashed) {
+                    Ok(next) => Event::Done(found, next),
+                    Err(fault) => Event::Failed(Failure::new(&found.input.path, fault)),
+                }
+            }
+            Self::Failed(failure) => Event::Failed(failure),
+            Self::Finished(input) => Event::Finished(input),
+        }
+    }
 }
 
 fn dumps_of(input: &Input) -> Box<dyn Iterator<Item = Result<Dump, LogError>> + Send> {
