@@ -60,6 +60,10 @@ impl<H: Handle, T> Table<H, T> {
         H::new(self.items.len() - 1)
     }
 
+    pub fn clear(&mut self) {
+        self.items.clear();
+    }
+
     pub fn reserve(&mut self, additional: usize) {
         self.items.reserve(additional);
     }

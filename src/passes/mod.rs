@@ -17,6 +17,7 @@ pub mod inline;
 pub mod lower_returns;
 pub mod merge_arms;
 pub mod merge_ifs;
+pub mod reassociate;
 pub mod scalarize;
 pub mod schedule;
 pub mod select_elements;
@@ -44,6 +45,7 @@ pub static ALL: &[&Pass] = &[
     &lower_returns::PASS,
     &merge_arms::PASS,
     &merge_ifs::PASS,
+    &reassociate::PASS,
     &scalarize::PASS,
     &schedule::PASS,
     &select_elements::PASS,

@@ -1,0 +1,132 @@
+//! Computes once each pair of factors, or of addends, that several trees contain. The commonest pairs go first.
+
+use super::forms::{Atom, Forms, Ring, SumId, Term};
+use smallvec::{SmallVec, smallvec};
+
+/// A pair that is found can be part of a larger one in the next round.
+const MAX_ROUNDS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Join {
+    Product,
+    Sum,
+    Difference,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Pair(Atom, Atom, Join, Ring);
+
+pub fn share(forms: &mut Forms) {
+    let mut found = Vec::new();
+    for _ in 0..MAX_ROUNDS {
+        found.clear();
+        if !list_pairs(forms, &mut found) {
+            return;
+        }
+        found.sort_unstable_by_key(|&(hash, sum, _)| (hash, sum));
+        let mut groups: Vec<_> = found.chunk_by(|a, b| a.2 == b.2).filter(|group| group.len() > 1).collect();
+        groups.sort_by_key(|group| (std::cmp::Reverse(group.len()), group[0].2));
+        let mut any = false;
+        for group in groups {
+            let mut sums: SmallVec<[SumId; 8]> = group.iter().map(|&(_, sum, _)| sum).collect();
+            sums.dedup();
+            any |= extract(forms, group[0].2, &sums);
+        }
+        if !any {
+            return;
+        }
+    }
+}
+
+/// Whether taking two factors of a term from elsewhere saves a multiplication. A sum gets its terms' last one free.
+fn can_shorten(forms: &Forms, id: SumId, term: &Term) -> bool {
+    let sum = &forms.sums[id];
+    term.factors.len() > if sum.terms.len() > 1 && forms.fuses(sum.ring) { 2 } else { 1 }
+}
+
+/// A term of one factor, as an addend.
+fn addend(term: &Term, ring: Ring) -> Option<Atom> {
+    match term.factors[..] {
+        [] => Some(Atom::Constant(ring.one())),
+        [only] => Some(only),
+        _ => None,
+    }
+}
+
+/// Says whether any pair is part of something larger. If none is, value numbering has left nothing to share.
+fn list_pairs(forms: &Forms, found: &mut Vec<(u32, SumId, Pair)>) -> bool {
+    use std::hash::BuildHasher;
+    let mut any_part = false;
+    for (id, sum) in forms.sums.iter() {
+        let mut note = |a: Atom, b: Atom, join| {
+            let pair = Pair(a.min(b), a.max(b), join, sum.ring);
+            found.push((rustc_hash::FxBuildHasher.hash_one((pair.0, pair.1, join as u8)) as u32, id, pair));
+        };
+        for (index, term) in sum.terms.iter().enumerate() {
+            if can_shorten(forms, id, term) {
+                any_part |= term.factors.len() > 2;
+                for (position, &factor) in term.factors.iter().enumerate() {
+                    term.factors[..position].iter().for_each(|&earlier| note(earlier, factor, Join::Product));
+                }
+            } else if let Some(atom) = addend(term, sum.ring) {
+                for (earlier, other) in
+                    sum.terms[..index].iter().filter_map(|term| Some((term, addend(term, sum.ring)?)))
+                {
+                    any_part |= sum.terms.len() > 2;
+                    note(other, atom, if earlier.negative == term.negative { Join::Sum } else { Join::Difference });
+                }
+            }
+        }
+    }
+    any_part
+}
+
+/// The sum's terms with `shared` for the pair, and how many instructions that saves.
+fn with_pair(
+    forms: &Forms,
+    id: SumId,
+    Pair(a, b, join, ring): Pair,
+    shared: Atom,
+) -> Option<(SmallVec<[Term; 2]>, usize)> {
+    let mut terms = forms.sums[id].terms.clone();
+    let mut saved = 0;
+    if join == Join::Product {
+        for term in &mut terms {
+            while can_shorten(forms, id, term)
+                && let Some(mut rest) = term.without(a).and_then(|rest| rest.without(b))
+            {
+                rest.factors.push(shared);
+                (*term, saved) = (Term::of(&rest.factors, rest.negative), saved + 1);
+            }
+        }
+    } else {
+        let first = terms.iter().position(|term| addend(term, ring) == Some(a))?;
+        let negative = terms.remove(first).negative;
+        let second = terms
+            .iter()
+            .position(|term| addend(term, ring) == Some(b) && (term.negative == negative) == (join == Join::Sum))?;
+        (terms[second], saved) = (Term::of(&[shared], negative), 1);
+    }
+    Some((terms, saved)).filter(|_| saved > 0)
+}
+
+/// Earlier pairs may have taken these atoms, so each occurrence is looked for again.
+fn extract(forms: &mut Forms, pair: Pair, sums: &[SumId]) -> bool {
+    let Pair(a, b, join, ring) = pair;
+    let shared = Atom::New(crate::ir::Handle::new(forms.sums.len()));
+    let changes: Vec<_> = sums.iter().filter_map(|&id| Some((id, with_pair(forms, id, pair, shared)?))).collect();
+    if changes.iter().map(|(_, (_, saved))| saved).sum::<usize>() < 2 {
+        return false;
+    }
+    forms.add(
+        ring,
+        match join {
+            Join::Product => smallvec![Term::of(&[a, b], false)],
+            _ => smallvec![Term::of(&[a], false), Term::of(&[b], join == Join::Difference)],
+        },
+    );
+    for (id, (terms, _)) in changes {
+        (forms.sums[id].terms, forms.sums[id].is_dirty) = (terms, true);
+    }
+    true
+}
