@@ -1,6 +1,7 @@
 //! The words that reading and printing share.
 
 use crate::ir::{BaseType, BranchHint, Flags, LoopHint, Modes};
+use std::sync::LazyLock;
 
 pub const BRANCH_HINTS: [(BranchHint, &str); 3] = [
     (BranchHint::Flatten, "flatten"),
@@ -34,19 +35,24 @@ pub fn meaning_of<T: Copy>(table: &[(T, &str)], word: &str) -> Option<T> {
     table.iter().find(|entry| entry.1 == word).map(|entry| entry.0)
 }
 
-/// Such as `ssbo` or `shared|global`.
-pub fn modes_text(modes: Modes) -> String {
-    modes.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect::<Vec<_>>().join("|")
+/// Each mode under today's name, and then under earlier ones.
+static MODES: LazyLock<Vec<(Modes, String)>> = LazyLock::new(|| {
+    let earlier = [
+        ("shader_storage", Modes::SSBO),
+        ("local", Modes::FUNCTION_TEMP),
+        ("function", Modes::FUNCTION_TEMP),
+        ("private", Modes::SHADER_TEMP),
+    ];
+    Modes::all().iter_names().chain(earlier).map(|(name, mode)| (mode, name.to_ascii_lowercase())).collect()
+});
+
+/// The name of each mode of a set.
+#[inline]
+pub fn mode_names(modes: Modes) -> impl Iterator<Item = &'static str> {
+    let bits = std::iter::successors(Some(modes.bits()), |bits| Some(bits & bits.wrapping_sub(1)));
+    bits.take_while(|&bits| bits != 0).map(|bits| &*MODES[bits.trailing_zeros() as usize].1)
 }
 
-/// The mode of today's name, or of an earlier one.
 pub fn mode_named(word: &str) -> Option<Modes> {
-    let word = match word {
-        "shader_storage" => "ssbo",
-        "local" | "function" => "function_temp",
-        "private" => "shader_temp",
-        _ => word,
-    };
-    let is_lower_case = !word.bytes().any(|byte| byte.is_ascii_uppercase());
-    Modes::all().iter_names().find(|(name, _)| is_lower_case && name.eq_ignore_ascii_case(word)).map(|(_, mode)| mode)
+    MODES.iter().find(|(_, name)| name == word).map(|&(mode, _)| mode)
 }

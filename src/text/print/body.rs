@@ -3,7 +3,7 @@
 use super::deref::Chain;
 use super::usage::{self, Usage};
 use super::{Notes, Output, value_numbers};
-use crate::ir::{Block, Cfg, Construct, Function, Modes, Region, Shader, SideTable, Value, Var, Visit};
+use crate::ir::{Block, Cfg, Construct, Function, Region, Shader, SideTable, Value, Var, Visit};
 use crate::text::words::{BRANCH_HINTS, LOOP_HINTS, word_for};
 use std::borrow::Cow;
 
@@ -27,8 +27,6 @@ pub struct Printer<'a> {
     pub number_width: usize,
     pub usage: SideTable<Value, Usage>,
     pub chains: SideTable<Value, Chain>,
-    /// The text of each set of modes met so far. There are few.
-    pub mode_texts: Vec<(Modes, String)>,
 }
 
 pub fn print(
@@ -50,7 +48,6 @@ pub fn print(
         number_width: digits(count),
         usage: usage::gather(&shader.module, func),
         chains: func.value_table(Chain::default()),
-        mode_texts: Vec::new(),
     };
     let lines = count as usize + 3 * printer.cfg.order().len();
     printer.body((INDENTATION_BUDGET / INDENT / lines).max(ALWAYS_INDENTED));

@@ -1,8 +1,8 @@
 //! Prints a deref: its link to its parent, and the whole chain as a comment.
 
 use super::body::Printer;
-use crate::ir::{Deref, DerefKind, Flags, Modes, Value, Var, sign_extend};
-use crate::text::words::{PRECISIONS, modes_text};
+use crate::ir::{Deref, DerefKind, Flags, Value, Var, sign_extend};
+use crate::text::words::{PRECISIONS, mode_names};
 use std::ops::Range;
 
 /// A longer chain gets no comment, or the text would grow with the square of its length.
@@ -102,21 +102,14 @@ impl Printer<'_> {
     /// Such as ` (uniform mediump sampler2D)`.
     fn pointee(&mut self, deref: Deref, root: Option<Var>) {
         let module = &self.shader.module;
-        self.out.text(" (");
-        self.modes(deref.modes);
+        for (index, name) in mode_names(deref.modes).enumerate() {
+            if index == 0 { self.out.text(" (") } else { self.out.text("|") }.text(name);
+        }
         if let Some(qualifiers) = root.map(|var| module.names[module.variables[var].qualifiers].trim_ascii_end())
             && let Some(precision) = PRECISIONS.iter().find(|&precision| qualifiers.ends_with(precision))
         {
             self.out.text(" ").text(precision);
         }
         self.out.text(" ").text(module.types.name(deref.ty)).text(")");
-    }
-
-    fn modes(&mut self, modes: Modes) {
-        let index = self.mode_texts.iter().position(|known| known.0 == modes).unwrap_or_else(|| {
-            self.mode_texts.push((modes, modes_text(modes)));
-            self.mode_texts.len() - 1
-        });
-        self.out.text(&self.mode_texts[index].1);
     }
 }

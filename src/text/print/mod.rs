@@ -74,7 +74,7 @@ impl<'a> VariableNames<'a> {
 struct Output(String);
 
 impl Output {
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, text: &str) -> &mut Self {
         self.0.push_str(text);
         self

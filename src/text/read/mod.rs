@@ -15,7 +15,7 @@ mod signature;
 mod variable;
 
 use super::ReadError;
-use crate::ir::{Function, FunctionId, Modes, Op, Shader, SideTable, Type, Value, Var, validate};
+use crate::ir::{Function, FunctionId, Modes, Op, Shader, SideTable, Type, Value, Var, Variable, validate};
 use body::{Body, Offsets};
 use rustc_hash::{FxHashMap, FxHashSet};
 use scan::{Parsed, Scanner, fail, respaced};
@@ -66,6 +66,7 @@ struct Reader<'t> {
     loops_with_continue: FxHashSet<usize>,
     // A dump repeats a few spellings many times over, so each is parsed once.
     pointees: FxHashMap<&'t str, (Modes, Type)>,
+    declarations: FxHashMap<(&'t str, Modes), Variable>,
     intrinsics: FxHashMap<intrinsic::Spelling<'t>, Op>,
 }
 

@@ -67,26 +67,26 @@ impl<'t> Scanner<'t> {
     }
 
     /// Takes `text` if it comes next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, text: &str) -> bool {
         self.rest = self.rest();
         self.eat_adjacent(text)
     }
 
     /// Takes `text` if it comes next, with no space before it.
-    #[inline]
+    #[inline(always)]
     pub fn eat_adjacent(&mut self, text: &str) -> bool {
         self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
     }
 
     /// Takes `word` if it comes next, and is not the start of a longer one.
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let rest = self.rest().strip_prefix(word).filter(|rest| !rest.bytes().next().is_some_and(is_word_byte));
         rest.map(|rest| self.rest = rest).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, text: &str) -> Parsed<()> {
         if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
     }
@@ -173,7 +173,8 @@ pub fn decimal(digits: &str) -> Option<u64> {
 
 /// The text before a `//` comment.
 pub fn without_comment(text: &str) -> &str {
-    text.split("//").next().unwrap_or_default().trim_ascii_end()
+    let start = memchr::memchr_iter(b'/', text.as_bytes()).find(|&at| text[at..].starts_with("//"));
+    text[..start.unwrap_or(text.len())].trim_ascii_end()
 }
 
 /// The text with one space between its words.

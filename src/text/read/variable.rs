@@ -3,7 +3,7 @@
 use super::Reader;
 use super::scan::{Parsed, Scanner, fail, respaced, without_comment};
 use crate::ir::{Access, Modes, Module, Type, Var, Variable};
-use crate::text::words::{PRECISIONS, mode_named, modes_text};
+use crate::text::words::{PRECISIONS, mode_named, mode_names};
 
 /// What can stand before the mode.
 const AUXILIARIES: [&str; 10] = [
@@ -21,9 +21,31 @@ const AUXILIARIES: [&str; 10] = [
 
 impl<'t> Reader<'t> {
     /// Reads what follows `decl_var`. `private` is the mode of a variable that names none.
-    pub(super) fn declare_variable(&mut self, mut line: Scanner<'t>, private: Modes) -> Parsed<()> {
+    pub(super) fn declare_variable(&mut self, line: Scanner<'t>, private: Modes) -> Parsed<()> {
+        // Most declarations are of locals, and differ from an earlier one in their last word alone.
+        let (head, last) = line.rest().rsplit_once(' ').unwrap_or_default();
+        let is_plain = !last.bytes().any(|byte| matches!(byte, b'(' | b')' | b'=' | b'/' | b'\t'));
+        let (name, variable) = match self.declarations.get(&(head, private)).filter(|_| is_plain) {
+            Some(like) => (last, Variable { name: last.into(), ..like.clone() }),
+            None => {
+                let (name, variable) = self.variable(line, private)?;
+                if is_plain && name.as_ptr() == last.as_ptr() {
+                    self.declarations.insert((head, private), variable.clone());
+                }
+                (name, variable)
+            }
+        };
+        let var = self.shader.module.variables.push(variable);
+        self.shader.module.globals.push(var);
+        match self.variables.insert(name, var) {
+            Some(_) => fail(line.offset(), format!("the variable `{name}` is declared twice")),
+            None => Ok(()),
+        }
+    }
+
+    fn variable(&mut self, mut line: Scanner<'t>, private: Modes) -> Parsed<(&'t str, Variable)> {
         let (qualifiers, mode, access) = qualifiers(&mut line, private);
-        let (type_name, name_offset) = (type_name(&mut line), line.offset());
+        let type_name = type_name(&mut line);
         if type_name.is_empty() {
             return line.expected("a type and a name");
         }
@@ -45,12 +67,7 @@ impl<'t> Reader<'t> {
             compact: placed.is_some(),
             initializer,
         };
-        let var = module.variables.push(variable);
-        module.globals.push(var);
-        match self.variables.insert(name, var) {
-            Some(_) => fail(name_offset, format!("the variable `{name}` is declared twice")),
-            None => Ok(()),
-        }
+        Ok((name, variable))
     }
 }
 
@@ -65,8 +82,8 @@ pub fn implied_variable(module: &mut Module, name: &str, ty: Type, mode: Modes, 
     var
 }
 
-fn declared_mode(mode: Modes) -> String {
-    if Modes::PRIVATE.contains(mode) { String::new() } else { modes_text(mode) }
+fn declared_mode(mode: Modes) -> &'static str {
+    mode_names(mode - Modes::PRIVATE).next().unwrap_or_default()
 }
 
 /// Splits `name (details)`. The name may be empty, or look like `(table[0][*])`.
@@ -106,7 +123,7 @@ fn qualifiers(line: &mut Scanner, private: Modes) -> (String, Modes, Access) {
     let is_interpolation =
         |token: &str| is_interpolation(token) || ["smooth", "flat", "noperspective"].contains(&token);
     let interpolation = take_if(line, |token, _| is_interpolation(token)).and_then(|token| token.splitn(3, '_').last());
-    text.extend([&declared_mode(mode), " INTERP_MODE_", &interpolation.unwrap_or("NONE").to_ascii_uppercase(), " "]);
+    text.extend([declared_mode(mode), " INTERP_MODE_", &interpolation.unwrap_or("NONE").to_ascii_uppercase(), " "]);
 
     let is_access =
         |token: &str| !Access::from_words([token]).is_empty() || token.contains('-') && !token.contains('<');
