@@ -63,7 +63,7 @@ impl Indices {
 
     /// The text of one index.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.text.split(", ").find_map(|item| item.strip_prefix(key)?.strip_prefix('='))
+        self.text.split(',').find_map(|item| item.trim_ascii_start().strip_prefix(key)?.strip_prefix('='))
     }
 
     pub fn number(&self, key: &str) -> Option<i64> {

@@ -2,13 +2,17 @@
 
 mod analyze;
 mod cases;
+mod command;
 mod control_flow;
 mod generate;
 mod liveness;
+mod logs;
 mod memory;
 mod memory_hazards;
 mod opcodes;
+mod reading;
 mod registers;
 mod repair;
 mod support;
 mod tangled;
+mod validator;

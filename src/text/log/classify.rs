@@ -2,6 +2,8 @@
 
 use crate::text::read::header_key;
 use crate::text::read::scan::{Scanner, is_word_byte};
+use memchr::memmem::Finder;
+use std::sync::LazyLock;
 
 /// No logger puts more before a line.
 const LONGEST_PREFIX: usize = 160;
@@ -38,13 +40,13 @@ pub fn kind(line: &str) -> Kind {
     }
     line.skip_divergence();
     let whole = line;
-    let opens = line.rest().contains('{');
+    let opens = || whole.rest().contains('{');
     match line.word() {
         "decl_var" => Kind::Variable,
         "decl_function" | "decl_overload" => Kind::Signature { is_main: line.token() == "main" },
-        "impl" if opens => Kind::Impl { is_main: line.token() == "main" },
-        "loop" if opens => Kind::Code,
-        "if" if opens && line.is_at_operand() => Kind::Code,
+        "impl" if opens() => Kind::Impl { is_main: line.token() == "main" },
+        "loop" if opens() => Kind::Code,
+        "if" if opens() && line.is_at_operand() => Kind::Code,
         "block" if !line.word().is_empty() && line.eat(":") && line.is_done() => Kind::Code,
         "decl_reg" => Kind::Code,
         "intrinsic" if line.rest().contains('(') => Kind::Code,
@@ -79,7 +81,8 @@ pub fn mentions_value(line: &str) -> bool {
 
 /// Where `shader: MESA_SHADER_` starts in a line.
 pub fn header_start(line: &str) -> Option<usize> {
-    let before = line[..line.find("MESA_SHADER_")?].trim_ascii_end().strip_suffix("shader:")?;
+    static STAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new("MESA_SHADER_"));
+    let before = line[..STAGE.find(line.as_bytes())?].trim_ascii_end().strip_suffix("shader:")?;
     (!before.ends_with('_') && !before.ends_with("next ")).then_some(before.len())
 }
 

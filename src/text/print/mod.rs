@@ -82,17 +82,22 @@ impl Output {
 
     #[inline]
     fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.text(itoa::Buffer::new().format(number))
+        for digit in itoa::Buffer::new().format(number).bytes() {
+            // The mask tells the compiler that this is one byte of UTF-8.
+            self.0.push(char::from(digit & 0x7F));
+        }
+        self
     }
 
+    /// Copies of a fixed size need no call to `memcpy`, so it is quicker to write too many and take some back.
     #[inline]
-    fn spaces(&mut self, mut count: usize) -> &mut Self {
-        const SPACES: &str = "                                                                ";
-        while count > SPACES.len() {
-            self.text(SPACES);
-            count -= SPACES.len();
+    fn spaces(&mut self, count: usize) -> &mut Self {
+        let end = self.0.len() + count;
+        while self.0.len() < end {
+            self.text("                                ");
         }
-        self.text(&SPACES[..count])
+        self.0.truncate(end);
+        self
     }
 
     /// The comma before each item of a list but the first.

@@ -134,8 +134,14 @@ impl<'r, 't> Body<'r, 't> {
     }
 
     /// Reads code that has no `impl` around it.
-    pub fn read_bare(mut self, mut lines: impl Iterator<Item = Scanner<'t>>) -> Parsed<()> {
-        lines.try_for_each(|line| self.line(line))?;
+    pub fn read_bare(mut self, lines: impl Iterator<Item = Scanner<'t>>) -> Parsed<()> {
+        let mut lines = lines.filter(|&line| !{ line }.is_done()).peekable();
+        while let Some(line) = lines.next() {
+            // A pasted fragment often ends with the brace of what it was cut from.
+            if !(self.regions.len() == 1 && line.rest() == "}" && lines.peek().is_none()) {
+                self.line(line)?;
+            }
+        }
         if self.regions.len() > 1 {
             return fail(self.line_start, "the text is cut short: an `if` or `loop` lacks its `}`");
         }

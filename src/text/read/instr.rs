@@ -33,7 +33,7 @@ impl<'t> Scanner<'t> {
     #[inline]
     pub fn shape(&mut self) -> Parsed<Shape> {
         let start = *self;
-        let bits = self.number("a bit size")?;
+        let bits = if self.eat_adjacent("32") { 32 } else { self.number("a bit size")? };
         let lanes = if self.eat_adjacent("x") { self.number("a number of lanes")? } else { 1 };
         start.possible_shape(bits, lanes)
     }
@@ -44,15 +44,17 @@ impl<'t> Scanner<'t> {
         if is_possible { Ok(Shape::new(bits, lanes)) } else { self.expected("a size such as `1`, `32` or `16x4`") }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value_name(&mut self) -> Parsed<&'t str> {
         let start = *self;
-        let has_sigil = self.eat("%") || {
-            self.block_comment();
-            self.eat("ssa_")
-        };
-        let name = if has_sigil { self.word() } else { "" };
+        let name = if self.eat("%") || self.eat_old_sigil() { self.word() } else { "" };
         if name.is_empty() { start.expected("a value such as `%1`") } else { Ok(name) }
+    }
+
+    #[cold]
+    fn eat_old_sigil(&mut self) -> bool {
+        self.block_comment();
+        self.eat("ssa_")
     }
 
     /// Whether a value's name comes next.
@@ -63,7 +65,7 @@ impl<'t> Scanner<'t> {
     /// Whether a value or a register comes next.
     pub fn is_at_operand(mut self) -> bool {
         self.block_comment();
-        self.is_at_register() || { self }.eat("%") || self.eat("ssa_")
+        self.is_at_register() || self.eat("%") || self.eat_old_sigil()
     }
 
     #[inline]

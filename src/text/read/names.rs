@@ -36,7 +36,8 @@ impl<'t> Names<'t> {
                 if number >= self.numbered.len() {
                     self.numbered.resize(2 * number + 64, None);
                 }
-                self.numbered[number].replace(value).or_else(|| self.others.get(name).copied())
+                let hashed = || (!self.others.is_empty()).then(|| self.others.get(name).copied()).flatten();
+                self.numbered[number].replace(value).or_else(hashed)
             }
             None => self.others.insert(name, value),
         }

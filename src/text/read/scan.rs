@@ -16,7 +16,15 @@ pub fn fail<T>(offset: usize, message: impl Into<String>) -> Parsed<T> {
 /// Letters, digits, underscores and all that is not ASCII.
 #[inline]
 pub fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +65,10 @@ impl<'t> Scanner<'t> {
 
     #[inline]
     pub fn rest(&self) -> &'t str {
-        self.rest.trim_ascii_start()
+        match self.rest.as_bytes() {
+            [b'!'..=u8::MAX, ..] => self.rest,
+            _ => self.rest.trim_ascii_start(),
+        }
     }
 
     #[inline]
@@ -98,7 +109,7 @@ impl<'t> Scanner<'t> {
     }
 
     /// Takes bytes while `wanted`, which must treat all that are not ASCII alike.
-    #[inline]
+    #[inline(always)]
     pub fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'t str {
         let rest = self.rest();
         let taken;
