@@ -84,7 +84,7 @@ impl<'g> Extraction<'g> {
             *entry = Some(entry.map_or((position, value), |other| other.min((position, value))));
         }
         block
-            .originals
+            .starts
             .iter()
             .rev()
             .for_each(|original| first_original[class_of(original.class).index()] = Some(original));
@@ -115,7 +115,7 @@ impl<'g> Extraction<'g> {
                 weight: 0,
                 ready,
             });
-            let own = original.filter(|_| !starts_fixed).map(|original| choice(&original.node, Some(original.value)));
+            let own = original.filter(|_| !starts_fixed).map(|original| choice(&original.node, original.value));
             let nodes = &graph[id].nodes;
             // The first choice is the class's own node, if that is its only one.
             let others = nodes.iter().filter(|node| {

@@ -23,12 +23,21 @@ pub type Imported = SideTable<Value, Option<(Block, Id)>>;
 pub struct Original {
     pub value: Value,
     pub class: Id,
-    pub node: Node,
     /// Its place in the block. Phis have 0.
     pub position: u32,
 }
 
+/// A node that the block has to begin with: an instruction, or the swizzle on an operand of one.
+pub struct Start {
+    pub class: Id,
+    pub node: Node,
+    pub value: Option<Value>,
+    pub position: u32,
+}
+
 pub struct BlockGraph<'a> {
+    /// In the order of the block.
+    pub starts: Vec<Start>,
     pub graph: Graph,
     pub originals: Vec<Original>,
     /// Values that exist whatever is extracted, with the place from which they can be read.
@@ -49,8 +58,16 @@ impl<'a> BlockGraph<'a> {
         imported: &'a mut Imported,
     ) -> Self {
         let graph = Graph::new(Knowledge { mode, constants: Interner::default() });
-        let mut this =
-            Self { graph, originals: Vec::new(), fixed: Vec::new(), superseded: Vec::new(), index, near, imported };
+        let mut this = Self {
+            graph,
+            starts: Vec::new(),
+            originals: Vec::new(),
+            fixed: Vec::new(),
+            superseded: Vec::new(),
+            index,
+            near,
+            imported,
+        };
         let data = &survey.func[survey.block];
         for &phi in data.phis.iter().filter(|&&phi| near.contains(phi)) {
             this.add_original(survey, phi, Node::new(Kind::Leaf(phi), survey.shape(phi), &[]), 0);
@@ -74,7 +91,14 @@ impl<'a> BlockGraph<'a> {
 
     fn add_original(&mut self, survey: &Survey, value: Value, node: Node, position: u32) {
         let class = self.add_value(survey, value, node.clone());
-        self.originals.push(Original { value, class, node, position });
+        for &child in &node.children {
+            let operand = self.graph.id_to_node(child);
+            if let Kind::Swizzle(_) = operand.kind {
+                self.starts.push(Start { class: child, node: operand.clone(), value: None, position });
+            }
+        }
+        self.starts.push(Start { class, node, value: Some(value), position });
+        self.originals.push(Original { value, class, position });
     }
 
     fn add_value(&mut self, survey: &Survey, value: Value, node: Node) -> Id {

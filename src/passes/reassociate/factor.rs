@@ -20,6 +20,11 @@ pub fn factor(forms: &mut Forms) {
     }
 }
 
+pub fn has_common_factor(forms: &Forms) -> bool {
+    let overlap = |a: &Term, b: &Term| a.factors.len() > 2 && a.factors.iter().any(|factor| b.factors.contains(factor));
+    forms.sums.items().iter().any(|sum| sum.terms.windows(2).any(|pair| overlap(&pair[0], &pair[1])))
+}
+
 /// About how many issue slots a sum takes.
 pub fn cost<'a>(terms: impl Iterator<Item = &'a Term>, ring: Ring, fuses: bool) -> u32 {
     let (mut total, mut count, mut unfused) = (0, 0, 0);

@@ -105,7 +105,7 @@ struct Entry {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub enum Kind {
     Add,
     Subtract,
     Negate,
@@ -124,7 +124,7 @@ pub struct Forms {
 }
 
 #[inline]
-fn classify(func: &Function, value: Value) -> Option<(Kind, Ring)> {
+pub fn classify(func: &Function, value: Value) -> Option<(Kind, Ring)> {
     let instr = &func[value];
     let (kind, is_float) = match instr.alu()? {
         AluOp::Fadd => (Kind::Add, true),

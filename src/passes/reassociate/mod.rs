@@ -17,6 +17,7 @@ use super::dce::dce;
 use super::{Context, Pass, Run};
 use crate::ir::{AluOp, Changed, Function, Replacements};
 use forms::Forms;
+use pairs::Computed;
 
 pub static PASS: Pass = Pass {
     name: "reassociate",
@@ -34,17 +35,25 @@ pub fn reassociate(func: &mut Function, cx: &mut Context) -> Changed {
     for _ in 0..MAX_ROUNDS {
         let mut forms = Forms::new(func, mode, cx.target.has(AluOp::Ffma));
         let (mut replacements, mut transposed) = (Replacements::default(), false);
-        for &block in cfg.order() {
-            if !forms.read(func, block) {
-                continue;
+        let mut computed = Computed::default();
+        for &block in cfg.dominator_order() {
+            if forms.read(func, block) {
+                let dominates = |other| cfg.dominates(other, block);
+                if matrices::transpose(&mut forms) {
+                    transposed = true;
+                } else {
+                    // A factor taken out of one sum can break up a pair that all the lanes of a vector share.
+                    if factor::has_common_factor(&forms) {
+                        pairs::share(&mut forms, 3, &computed, dominates);
+                    }
+                    factor::factor(&mut forms);
+                    pairs::share(&mut forms, 2, &computed, dominates);
+                }
+                emit::emit(func, block, &forms, &mut replacements);
             }
-            if matrices::transpose(&mut forms) {
-                transposed = true;
-            } else {
-                factor::factor(&mut forms);
-                pairs::share(&mut forms);
+            if !cfg.succs(block).is_empty() {
+                computed.note(func, block);
             }
-            emit::emit(func, block, &forms, &mut replacements);
         }
         changed |= Changed::Instructions.when(!replacements.is_empty());
         replacements.apply(func);

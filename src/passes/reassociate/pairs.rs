@@ -1,22 +1,47 @@
 //! Computes once each pair of factors, or of addends, that several trees contain. The commonest pairs go first.
 
-use super::forms::{Atom, Forms, Ring, SumId, Term};
+use super::forms::{Atom, Forms, Kind, Ring, SumId, Term, classify};
+use crate::ir::{Block, Function, Handle, Value};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
+use std::cmp::Reverse;
+use std::hash::BuildHasher;
 
 /// A pair that is found can be part of a larger one in the next round.
 const MAX_ROUNDS: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Join {
     Product,
     Sum,
     Difference,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Pair(Atom, Atom, Join, Ring);
 
-pub fn share(forms: &mut Forms) {
+/// The pairs that instructions of earlier blocks compute.
+#[derive(Default)]
+pub struct Computed(FxHashMap<Pair, (Value, Block)>);
+
+impl Computed {
+    pub fn note(&mut self, func: &Function, block: Block) {
+        for &value in &func[block].instrs {
+            let (join, ring) = match classify(func, value) {
+                Some((Kind::Multiply, ring)) => (Join::Product, ring),
+                Some((Kind::Add, ring)) => (Join::Sum, ring),
+                _ => continue,
+            };
+            let [a, b] =
+                [0, 1].map(|index| func.srcs(value)[index]).map(|src| Atom::Lane(src.value, src.swizzle.lane(0)));
+            self.0.insert(Pair(a.min(b), a.max(b), join, ring), (value, block));
+        }
+    }
+}
+
+/// Shares the pairs that occur at least `least` times, and those that a dominator has computed already.
+pub fn share(forms: &mut Forms, least: usize, computed: &Computed, dominates: impl Fn(Block) -> bool) {
+    let available = |pair: &Pair| computed.0.get(pair).filter(|&&(_, block)| dominates(block)).map(|&(value, _)| value);
     let mut found = Vec::new();
     for _ in 0..MAX_ROUNDS {
         found.clear();
@@ -24,13 +49,15 @@ pub fn share(forms: &mut Forms) {
             return;
         }
         found.sort_unstable_by_key(|&(hash, sum, _)| (hash, sum));
-        let mut groups: Vec<_> = found.chunk_by(|a, b| a.2 == b.2).filter(|group| group.len() > 1).collect();
-        groups.sort_by_key(|group| (std::cmp::Reverse(group.len()), group[0].2));
+        let groups = found.chunk_by(|a, b| a.2 == b.2).map(|group| (available(&group[0].2), group));
+        let mut groups: Vec<_> =
+            groups.filter(|(existing, group)| existing.is_some() || group.len() >= least).collect();
+        groups.sort_by_key(|(existing, group)| (Reverse(group.len() + usize::from(existing.is_some())), group[0].2));
         let mut any = false;
-        for group in groups {
+        for (existing, group) in groups {
             let mut sums: SmallVec<[SumId; 8]> = group.iter().map(|&(_, sum, _)| sum).collect();
             sums.dedup();
-            any |= extract(forms, group[0].2, &sums);
+            any |= extract(forms, group[0].2, &sums, existing);
         }
         if !any {
             return;
@@ -55,12 +82,11 @@ fn addend(term: &Term, ring: Ring) -> Option<Atom> {
 
 /// Says whether any pair is part of something larger. If none is, value numbering has left nothing to share.
 fn list_pairs(forms: &Forms, found: &mut Vec<(u32, SumId, Pair)>) -> bool {
-    use std::hash::BuildHasher;
     let mut any_part = false;
     for (id, sum) in forms.sums.iter() {
         let mut note = |a: Atom, b: Atom, join| {
             let pair = Pair(a.min(b), a.max(b), join, sum.ring);
-            found.push((rustc_hash::FxBuildHasher.hash_one((pair.0, pair.1, join as u8)) as u32, id, pair));
+            found.push((FxBuildHasher.hash_one((pair.0, pair.1, join as u8)) as u32, id, pair));
         };
         for (index, term) in sum.terms.iter().enumerate() {
             if can_shorten(forms, id, term) {
@@ -111,20 +137,17 @@ fn with_pair(
 }
 
 /// Earlier pairs may have taken these atoms, so each occurrence is looked for again.
-fn extract(forms: &mut Forms, pair: Pair, sums: &[SumId]) -> bool {
+fn extract(forms: &mut Forms, pair: Pair, sums: &[SumId], existing: Option<Value>) -> bool {
     let Pair(a, b, join, ring) = pair;
-    let shared = Atom::New(crate::ir::Handle::new(forms.sums.len()));
+    let shared = existing.map_or(Atom::New(SumId::new(forms.sums.len())), |value| Atom::Lane(value, 0));
     let changes: Vec<_> = sums.iter().filter_map(|&id| Some((id, with_pair(forms, id, pair, shared)?))).collect();
-    if changes.iter().map(|(_, (_, saved))| saved).sum::<usize>() < 2 {
+    if changes.iter().map(|(_, (_, saved))| saved).sum::<usize>() <= usize::from(existing.is_none()) {
         return false;
     }
-    forms.add(
-        ring,
-        match join {
-            Join::Product => smallvec![Term::of(&[a, b], false)],
-            _ => smallvec![Term::of(&[a], false), Term::of(&[b], join == Join::Difference)],
-        },
-    );
+    if existing.is_none() {
+        let addends = || smallvec![Term::of(&[a], false), Term::of(&[b], join == Join::Difference)];
+        forms.add(ring, if join == Join::Product { smallvec![Term::of(&[a, b], false)] } else { addends() });
+    }
     for (id, (terms, _)) in changes {
         (forms.sums[id].terms, forms.sums[id].is_dirty) = (terms, true);
     }
