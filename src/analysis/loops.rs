@@ -194,7 +194,8 @@ impl Ranges<'_> {
                 self.steps -= 1;
                 let operands = func.srcs(value).iter().map(|&src| self.of(Lane::of(src, index)));
                 let operands: SmallVec<[Facts; 3]> = operands.collect();
-                Facts::of_result(op, func[value].shape.bits, &|index: usize| operands[index]).unwrap_or(unknown)
+                let derived = || Facts::of_result(op, func[value].shape.bits, &|index: usize| operands[index]);
+                compare(op, &operands).map(|truth| Facts::constant(truth.into(), 1)).or_else(derived).unwrap_or(unknown)
             }
             Op::Intrinsic(..) | Op::Const(_) | Op::ConstLanes(_) => {
                 self.leaves.record(func, value);
@@ -203,4 +204,15 @@ impl Ranges<'_> {
             _ => unknown,
         }
     }
+}
+
+/// The result of an ordered comparison of two ranges that do not overlap.
+fn compare(op: AluOp, operands: &[Facts]) -> Option<bool> {
+    let [Facts { int: a, .. }, Facts { int: b, .. }] = operands else { return None };
+    let (is_less, is_not_less) = match op {
+        AluOp::Ult | AluOp::Uge => (a.upper() < b.lower(), a.lower() >= b.upper()),
+        AluOp::Ilt | AluOp::Ige => (a.max < b.min, a.min >= b.max),
+        _ => return None,
+    };
+    (is_less || is_not_less).then_some(is_less == matches!(op, AluOp::Ult | AluOp::Ilt))
 }

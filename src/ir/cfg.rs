@@ -174,11 +174,6 @@ impl Cfg {
         self.order().iter().filter_map(|&block| self.innermost_loop(block).filter(|&it| func[it].header() == block))
     }
 
-    /// Whether every block is reachable.
-    pub fn is_connected(&self) -> bool {
-        self.dominator_order.len() == self.order.len()
-    }
-
     /// Whether a block lies within a loop, at any depth.
     #[inline]
     pub fn is_inside(&self, func: &Function, block: Block, repeat: Loop) -> bool {

@@ -18,13 +18,15 @@ pub static PASS: Pass = Pass {
     options: &[OptionSpec {
         name: "registers",
         summary: "The most registers that hoisting may tie up through one loop",
-        kind: OptionKind::Number { default: 16, max: 100_000 },
+        kind: OptionKind::Number { default: 32, max: 100_000 },
     }],
     run: Run::Function(|func, cx, options| gcm(func, cx, options.number("registers"))),
 };
 
 /// How many more registers than it frees a value may keep busy by sinking.
 const SINK_SLACK: u8 = 3;
+/// A value that sinks stops before the loops that hold its uses. Finding that place takes a step for each of them.
+const MAX_LOOPS_SKIPPED: u32 = 16;
 
 pub fn gcm(func: &mut Function, cx: &mut Context, registers: u32) -> Changed {
     when_tidy(func, cx, |func, cx| {
@@ -163,7 +165,8 @@ impl Plan<'_> {
     fn choose(&mut self, func: &Function, value: Value, home: Block, latest: Block) -> Block {
         let (cfg, node) = (self.cfg, self.nodes[value]);
         let mut place = cfg.common_dominator(home, latest);
-        if place == home && latest != home {
+        let is_near = cfg.loop_depth(latest) <= cfg.loop_depth(home) + MAX_LOOPS_SKIPPED;
+        if place == home && latest != home && is_near && !func[value].is_const() {
             place = self.sunk(func, value, home, latest);
         }
         let (price, lanes) =

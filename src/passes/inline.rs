@@ -17,8 +17,8 @@ pub static PASS: Pass = Pass {
     run: Run::Shader(|shader, _, _| inline(shader)),
 };
 
-/// Nested calls can double the code at each level. This is far more than the largest real shaders copy.
-const MAX_COPIED_INSTRUCTIONS: usize = 8_000_000;
+/// Nested calls can double the code at each level. This is what the reader takes, and ten times the largest real shader.
+const MAX_COPIED_INSTRUCTIONS: usize = 2_000_000;
 
 pub fn inline(shader: &mut Shader) -> Changed {
     if shader.functions.len() < 2 {

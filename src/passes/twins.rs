@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
 /// A set of instructions, told apart by op, shape, flags and sources. A member's sources must not change.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Twins(HashTable<Value>);
 
 impl Twins {

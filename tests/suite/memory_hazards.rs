@@ -1,49 +1,11 @@
 //! Known miscompiles of registers and memory, held to results that were worked out by hand. The expected output of
 //! each case shows what one pass does to it; here whole pipelines run on the same shaders.
 
-use crate::support::optimized;
-use ruleopt::ir::{DerefKind, Modes, Shader};
+use crate::support::{case, optimized, stores};
+use ruleopt::ir::Shader;
 use ruleopt::text;
-use ruleopt::verify::{Verdict, equiv};
-use std::{fs, path::Path};
 
 const PIPELINES: [&str; 4] = ["none", "from_ssa", "default", "default; from_ssa(method = naive); default"];
-
-fn case(name: &str) -> Shader {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/cases/{name}.nir"));
-    text::read(&fs::read_to_string(path).unwrap()).unwrap()
-}
-
-/// A shader that does nothing but store these lanes to an output.
-fn storing(output: &str, lanes: &[u32]) -> Shader {
-    let count = lanes.len();
-    let (shape, ty) =
-        if count == 1 { ("32".into(), "uint".into()) } else { (format!("32x{count}"), format!("uvec{count}")) };
-    let lanes: Vec<String> = lanes.iter().map(|lane| format!("{lane:#010x}")).collect();
-    let (lanes, mask) = (lanes.join(", "), &"xyzw"[..count]);
-    let fragment = format!(
-        "{shape} %value = load_const ({lanes})
-         32 %output = deref_var &{output} (shader_out {ty})
-         @store_deref (%output, %value) (wrmask={mask}, access=none)"
-    );
-    text::read(&fragment).unwrap()
-}
-
-/// Like [`equiv`], but blind to every output but one.
-fn stores(shader: &Shader, output: &str, lanes: &[u32]) -> bool {
-    let mut shader = shader.clone();
-    for func in shader.functions.items_mut() {
-        for block in func.blocks().collect::<Vec<_>>() {
-            let is_other_output = |store| {
-                let target = func.srcs(store).first().and_then(|src| func[src.value].deref());
-                matches!(target.map(|deref| deref.kind), Some(DerefKind::Var(var))
-                    if shader.module.variables[var].mode == Modes::SHADER_OUT && &*shader.module.variables[var].name != output)
-            };
-            func[block].instrs = func[block].instrs.iter().copied().filter(|&value| !is_other_output(value)).collect();
-        }
-    }
-    matches!(equiv(&storing(output, lanes), &shader), Verdict::Agree { .. })
-}
 
 #[test]
 fn results_are_the_ones_worked_out() {

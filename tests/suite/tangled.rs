@@ -216,7 +216,7 @@ impl Writer {
 
 /// A random order of the control-flow passes and the clean-ups between them.
 pub fn pipeline(seed: u64) -> String {
-    const STEPS: [&str; 14] = [
+    const STEPS: [&str; 15] = [
         "dead_cf",
         "flatten",
         "flatten(limit = 2)",
@@ -227,6 +227,7 @@ pub fn pipeline(seed: u64) -> String {
         "unroll",
         "unroll(growth = 1000)",
         "gcm",
+        "schedule",
         "inline",
         "lower_returns",
         "rewrite; dce",

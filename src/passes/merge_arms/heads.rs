@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 pub fn hoist(func: &mut Function, cx: &Context, branch: If, replacements: &mut Replacements) {
     let [then, otherwise] = Arm::BOTH.map(|arm| func[branch].arm(arm).first);
-    let (mut twins, mut hoisted) = (Twins::default(), FxHashSet::default());
+    let (mut twins, mut hoisted) = (Twins::with_capacity(func[then].instrs.len()), FxHashSet::default());
     for value in candidates(func, cx, then) {
         replacements.update(func, value);
         twins.intern(func, value);

@@ -31,7 +31,7 @@ pub fn merge_arms(func: &mut Function, cx: &mut Context) -> Changed {
         let mut replacements = Replacements::default();
         ifs.iter().for_each(|&branch| heads::hoist(func, cx, branch, &mut replacements));
         replacements.apply(func);
-        let mut uses = func.use_counts();
+        let mut uses = None;
         let sunk = ifs.iter().fold(false, |sunk, &branch| tails::sink(func, cx, branch, &mut uses) | sunk);
         Changed::Instructions.when(sunk || !replacements.is_empty())
     })

@@ -18,11 +18,19 @@ const MAX_DEPTH: u32 = 5;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Operands([Src; 2], u8);
 
-pub fn sink(func: &mut Function, cx: &Context, branch: If, uses: &mut SideTable<Value, u32>) -> bool {
+/// `uses` is counted when an `if` first needs it.
+pub fn sink(func: &mut Function, cx: &Context, branch: If, uses: &mut Option<SideTable<Value, u32>>) -> bool {
     let (ends, join) = (Arm::BOTH.map(|arm| func[branch].arm(arm).last), func[branch].after());
     if ends.iter().any(|&end| func[end].jump.is_some() || func[end].instrs.is_empty()) {
         return false;
     }
+    let has_store =
+        |&end: &Block| func[end].instrs.iter().any(|&it| func[it].intrinsic() == Some(Intrinsic::StoreDeref));
+    let joins_alike = |&phi: &Value| matches!(func.srcs(phi), [a, b] if func[a.value].alu().is_some() && same_operation(func, a.value, b.value));
+    if !func[join].phis.iter().any(joins_alike) && !ends.iter().all(has_store) {
+        return false;
+    }
+    let uses = uses.get_or_insert_with(|| func.use_counts());
     let local = ends.iter().flat_map(|&end| func[end].instrs.iter().copied()).collect();
     let mut sinker = Sinker { func, cx, ends, join, uses, local, joined: FxHashMap::default(), sunk: Vec::new() };
     sinker.sink_phis();

@@ -9,6 +9,9 @@ use crate::ir::{
 use crate::passes::Context;
 use rustc_hash::FxHashMap;
 
+/// Each local that a loop would free costs a walk over the loop.
+const MAX_FREED_LOCALS: usize = 32;
+
 /// What one trip knows of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Known {
@@ -84,6 +87,9 @@ impl<'a> Forecast<'a> {
         for (&var, here) in inside.iter().filter(|(_, here)| here.dynamic > 0) {
             let all = self.locals.get_or_insert_with(|| accesses(func, cx, func.blocks()))[&var];
             freed.extend((all.dynamic == here.dynamic).then_some((var, all.direct_cost - here.direct_cost)));
+        }
+        if freed.len() > MAX_FREED_LOCALS {
+            return Vec::new();
         }
         // The outside accesses go only if the loop's own indices are counters, and not data.
         freed.retain(|&(var, _)| self.is_indexed_by_counters(repeat, var));

@@ -62,12 +62,15 @@ pub fn unroll(func: &mut Function, cx: &mut Context, limits: Limits) -> Changed 
     let mut budget = BASE_COPY_BUDGET + COPIES_PER_INSTRUCTION * func.value_count();
     let mut changed = Changed::No;
     for _ in 0..MAX_ROUNDS {
+        let mut is_nested = false;
         let round = when_tidy(func, cx, |func, cx| {
             let cfg = cx.cfg(func);
             let chosen = choose(func, &cfg, cx, limits, &mut budget);
             if chosen.is_empty() {
                 return Changed::No;
             }
+            let depths = cfg.loops(func).map(|repeat| cfg.loop_depth(func[repeat].header()));
+            is_nested = depths.max() > Some(1);
             close_loops(func, &cfg, &chosen.iter().map(|&(repeat, _)| repeat).collect::<Vec<_>>());
             let (source, mode) = (func.clone(), cx.module.float_mode());
             let mut copier = Copier::new(&source);
@@ -78,7 +81,7 @@ pub fn unroll(func: &mut Function, cx: &mut Context, limits: Limits) -> Changed 
         });
         cx.analyses.invalidate(round);
         changed |= round;
-        if !round.any() {
+        if !is_nested {
             break;
         }
     }
