@@ -64,18 +64,19 @@ pub fn run(args: Args) -> Outcome {
         |id| (id, prove(&library, id, &solver)),
         |(id, finding)| {
             let (rule, finding) = (&library.rules[id], finding?);
+            progress.bar.inc(1);
             let (kind, remark) = match &finding {
+                Finding::Vacuous { is_whole_line: false } => return Ok(()),
                 Finding::Proved { unneeded, .. } if !unneeded.is_empty() => {
                     (0, format!(", and does not need `{unneeded}`"))
                 }
                 Finding::Proved { over_reals, .. } => (0, if *over_reals { " over the reals" } else { "" }.into()),
                 Finding::Tested(reason) => (1, format!(": {reason}")),
                 Finding::Checked { applications } => (2, format!(", in {applications} applications")),
-                Finding::Vacuous => (3, ": its condition never holds".into()),
+                Finding::Vacuous { .. } => (3, ": its condition never holds".into()),
                 Finding::Refuted(_) => (4, String::new()),
             };
             counts[kind] += 1;
-            progress.bar.inc(1);
             let is_plain = matches!(finding, Finding::Checked { .. })
                 || matches!(finding, Finding::Proved { unneeded, .. } if unneeded.is_empty());
             progress.bar.suspend(|| {
@@ -92,5 +93,5 @@ pub fn run(args: Args) -> Outcome {
     progress.finish();
     let summary: Vec<_> = counts.iter().zip(KINDS).map(|(count, kind)| format!("{count} {kind}")).collect();
     print(&format!("{}\n", summary.join(", ")))?;
-    Ok(if counts[3] + counts[4] > 0 { Status::Fault } else { Status::Success })
+    Ok(if counts[4] > 0 { Status::Fault } else { Status::Success })
 }

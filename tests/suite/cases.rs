@@ -4,6 +4,7 @@
 use ruleopt::lang::{Library, Source};
 use ruleopt::pipeline::Optimizer;
 use ruleopt::text;
+use ruleopt::verify::{Verdict, equiv};
 use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
@@ -13,13 +14,17 @@ fn optimize(path: &Path, builtin: &Library) -> Result<String, Box<dyn Error>> {
     let passes = input.lines().next().and_then(|line| line.strip_prefix("// passes:")).ok_or("no `// passes:` line")?;
     let rules = path.with_extension("rules");
     let own = if rules.exists() { Some(Library::load(&Source::read_all(&[rules])?, &[])?) } else { None };
-    let mut shader = text::read(&input)?;
+    let before = text::read(&input)?;
+    let mut shader = before.clone();
     Optimizer::new(own.as_ref().unwrap_or(builtin), passes)?.validating(true).run(&mut shader)?;
     let output = text::print(&shader);
     if text::print(&text::read(&output)?) != output {
         return Err("the output does not read back as it is".into());
     }
-    Ok(output)
+    match equiv(&before, &shader) {
+        verdict @ Verdict::Differ(_) => Err(format!("input and output {verdict}").into()),
+        _ => Ok(output),
+    }
 }
 
 fn check(path: &Path, builtin: &Library) -> Result<(), Box<dyn Error>> {

@@ -109,6 +109,15 @@ impl Prover<'_> {
         if claim.formula.value_of(wrong) == Some(0) {
             return Ok(Attempt::Proved);
         }
+        let ordered = asserting(&claim, wrong, Detail::Order);
+        if ordered.has_floats()
+            && self
+                .solver
+                .check(&[Query { wanted: Vec::new(), is_real: true, ..query(&claim, ordered).0 }], QUICK / 2)?
+                == [Answer::Unsatisfiable]
+        {
+            return Ok(Attempt::Proved);
+        }
         let script = asserting(&claim, wrong, Detail::Laws);
         let is_abstract = script.is_abstract;
         let attempt = self.ask(&claim, script, QUICK)?;

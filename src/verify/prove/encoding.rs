@@ -6,7 +6,7 @@ use super::script::{Detail, Script, Sort, bit_vector, float_format};
 use super::solver::{Answer, Query, Solver, SolverError};
 use crate::ir::{AluOp, BaseType, FloatMode};
 use crate::semantics::Primitive::{self, *};
-use crate::semantics::{Domain, Word, apply, float_pattern, fold};
+use crate::semantics::{Domain, Rounding, Word, apply, float_pattern, fold};
 use fastrand::Rng;
 
 /// An opcode, the size of its unsized types, and the lanes of its operands.
@@ -55,7 +55,10 @@ pub fn disagreements_with_solver(
 /// The laws that do not hold for the interpreter's arithmetic, on `samples` choices of edge values for each.
 pub fn broken_laws(samples: usize, solver: &Solver) -> Result<Vec<&'static str>, SolverError> {
     let integer = [Mul, UnsignedMulHigh, UnsignedDiv, UnsignedRem, SignedDiv, SignedRem];
-    let all = || integer.into_iter().chain([FloatAdd, FloatMul, FloatDiv, Fma, Sqrt, Exp2, Log2, Pow, Sin, Cos]);
+    let roundings = [Rounding::Down, Rounding::Up, Rounding::Nearest, Rounding::TowardZero].map(Integral);
+    let all = || {
+        integer.into_iter().chain([FloatAdd, FloatMul, FloatDiv, Fma, Sqrt, Exp2, Log2, Pow, Sin, Cos]).chain(roundings)
+    };
     let single = all().flat_map(|op| lemmas::laws(op).iter().map(move |&law| (op, op, law)));
     let pairs = all().flat_map(|op| {
         all().flat_map(move |other| lemmas::pair_laws(op, other).iter().map(move |&law| (op, other, law)))
@@ -115,7 +118,7 @@ fn instance_of(law: &str, first: Primitive, second: Primitive, rng: &mut Rng) ->
     let names: Vec<_> = ["A", "B", "C", "X", "Y", "Z", "R", "S", "M", "T"]
         .into_iter()
         .zip(values)
-        .chain(lemmas::constants(first, bits))
+        .chain(lemmas::constants(first, bits, Detail::Laws))
         .collect();
     instantiate(law, &names.iter().map(|(word, text)| (*word, text.as_str())).collect::<Vec<_>>())
 }

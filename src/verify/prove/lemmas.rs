@@ -3,11 +3,18 @@
 //! A law is SMT-LIB text in which `A`, `B` and `C` are the operands and `R` is the result. One that relates two
 //! applications has `X`, `Y`, `Z` and `S` for the other. `ZERO`, `ONE` and `ONES` are constants.
 
-use super::script::{Script, Sort, Unknown, bit_vector, float_format};
+use super::formula::Form;
+use super::order;
+use super::script::{Detail, Script, Sort, Unknown, bit_vector, float_format};
 use crate::semantics::Primitive::{self, *};
-use crate::semantics::{Domain, float_pattern};
+use crate::semantics::{Domain, Rounding, float_pattern};
 
 const SIGN_OF_PRODUCT: &str = "(or (fp.isNaN R) (= (fp.isNegative R) (xor (fp.isNegative A) (fp.isNegative B))))";
+
+const KEEPS_KIND: &str = "(and (=> (fp.isZero A) (= R A)) (= (fp.isNaN R) (fp.isNaN A)) \
+    (= (fp.isInfinite R) (fp.isInfinite A)) (= (fp.isNegative R) (fp.isNegative A)))";
+const KEEPS_ONE: &str = "(and (=> (fp.leq (fp.abs A) ONE) (fp.leq (fp.abs R) ONE)) \
+    (=> (fp.geq (fp.abs A) ONE) (fp.geq (fp.abs R) ONE)))";
 
 /// The laws of one application. Those of a commutative one also hold with `A` and `B` swapped.
 pub fn laws(primitive: Primitive) -> &'static [&'static str] {
@@ -68,6 +75,9 @@ pub fn laws(primitive: Primitive) -> &'static [&'static str] {
             "(=> (fp.geq A ONE) (and (fp.leq ONE R) (fp.leq R A) (= (fp.isInfinite R) (fp.isInfinite A))))",
             "(= (fp.eq R ZERO) (fp.isZero A))",
         ],
+        Integral(Rounding::Down) => &[KEEPS_KIND, "(not (fp.gt R A))", KEEPS_ONE],
+        Integral(Rounding::Up) => &[KEEPS_KIND, "(not (fp.lt R A))", KEEPS_ONE],
+        Integral(_) => &[KEEPS_KIND, KEEPS_ONE],
         Exp2 => &[
             "(ite (fp.isNaN A) (fp.isNaN R) (fp.isPositive R))",
             "(and (=> (fp.leq A ZERO) (fp.leq R ONE)) (=> (fp.geq A ZERO) (fp.geq R ONE)))",
@@ -116,6 +126,7 @@ pub fn pair_laws(first: Primitive, second: Primitive) -> &'static [&'static str]
             "(=> (and (= A (fp.neg X)) (= B (fp.neg Y)) (= C Z)) (= R S))",
             "(=> (and (= A (fp.neg X)) (= B Y) (= C (fp.neg Z))) (or (= R (fp.neg S)) (and (fp.isZero R) (fp.isZero S))))",
         ],
+        (Integral(_), Integral(_)) => &["(=> (fp.eq R X) (= S X))"],
         (Sin, Sin) => &["(=> (= A (fp.neg X)) (= R (fp.neg S)))"],
         (Cos, Cos) => &["(=> (= A (fp.neg X)) (= R S))"],
         _ => &[],
@@ -151,9 +162,11 @@ fn namings<'a>(unknown: &'a Unknown, words: [&'static str; 4]) -> Vec<Vec<(&'a s
 }
 
 /// The constants that laws name.
-pub fn constants(primitive: Primitive, bits: u8) -> [(&'static str, String); 4] {
-    let float =
-        |value| format!("((_ to_fp {}) {})", float_format(bits), bit_vector(bits, float_pattern(value, bits).into()));
+pub fn constants(primitive: Primitive, bits: u8, detail: Detail) -> [(&'static str, String); 4] {
+    let float = |value| match detail {
+        Detail::Order => order::constant(value),
+        _ => format!("((_ to_fp {}) {})", float_format(bits), bit_vector(bits, float_pattern(value, bits).into())),
+    };
     let number =
         |value: i8| if primitive.reads_floats() { float(value.into()) } else { bit_vector(bits, value as u128) };
     [("ZERO", 0), ("ONE", 1), ("TWO", 2), ("ONES", -1)].map(|(word, value)| (word, number(value)))
@@ -165,8 +178,8 @@ pub fn add(script: &mut Script) {
     // Some laws bring in more unknowns.
     let mut index = 0;
     while let Some(&Unknown { primitive, node, bits, .. }) = script.unknowns.get(index) {
-        let super::formula::Form::Apply(_, nodes) = formula.form(node) else { break };
-        let mut named: Vec<_> = constants(primitive, bits).into();
+        let Form::Apply(_, nodes) = formula.form(node) else { break };
+        let mut named: Vec<_> = constants(primitive, bits, script.detail).into();
         match primitive {
             Fma => {
                 let product = formula.primitive(FloatMul, &nodes[..2]);
@@ -195,13 +208,14 @@ pub fn add(script: &mut Script) {
     }
     for first in &script.unknowns {
         for second in script.unknowns.iter().filter(|second| second.node != first.node && second.bits == first.bits) {
-            texts.extend(relate(first, second, formula.is_real));
+            texts.extend(relate(first, second, script));
         }
     }
     texts.iter().for_each(|text| script.assert(text));
 }
 
-fn relate(first: &Unknown, second: &Unknown, is_real: bool) -> Vec<String> {
+fn relate(first: &Unknown, second: &Unknown, script: &Script) -> Vec<String> {
+    let is_real = script.formula.is_real;
     let mut laws: Vec<_> = if is_real && first.primitive.reads_floats() {
         Vec::new()
     } else {
@@ -215,7 +229,7 @@ fn relate(first: &Unknown, second: &Unknown, is_real: bool) -> Vec<String> {
         ];
         laws.push(same[first.operands.len() - 1]);
     }
-    let constants = constants(first.primitive, first.bits);
+    let constants = constants(first.primitive, first.bits, script.detail);
     let mut texts = Vec::new();
     for own in namings(first, ["R", "A", "B", "C"]) {
         for other in namings(second, ["S", "X", "Y", "Z"]) {

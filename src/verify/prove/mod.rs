@@ -12,6 +12,7 @@ mod expression;
 mod formula;
 mod instance;
 mod lemmas;
+mod order;
 mod programs;
 mod reals;
 mod sample;
@@ -49,8 +50,10 @@ pub enum Finding {
     Checked {
         applications: usize,
     },
-    /// Its condition never holds.
-    Vacuous,
+    /// Its condition never holds. That is no fault if another instance of its line applies, at other sizes perhaps.
+    Vacuous {
+        is_whole_line: bool,
+    },
     Refuted(Box<Refutation>),
 }
 
@@ -121,15 +124,24 @@ pub fn prove(library: &Library, id: RuleId, solver: &Solver) -> Result<Finding, 
     Ok(match finding {
         Finding::Refuted(mut refutation) => {
             for needs in repairs(rule) {
-                if let found @ (Finding::Proved { .. } | Finding::Tested(_)) = decide(rule, needs, solver, false)? {
-                    refutation.repair = Some((needs, matches!(found, Finding::Proved { .. })));
-                    break;
-                }
+                refutation.repair = match decide(rule, needs, solver, false)? {
+                    Finding::Proved { .. } => Some((needs, true)),
+                    // Passing the tests says nothing of a rule that passed them as it was.
+                    Finding::Tested(_) if edge_test(rule).is_some() => Some((needs, false)),
+                    _ => continue,
+                };
+                break;
             }
             Finding::Refuted(refutation)
         }
         Finding::Proved { .. } | Finding::Tested(_) if !is_arithmetic(rule) => programs::check(library, id),
         Finding::Proved { over_reals, .. } => Finding::Proved { over_reals, unneeded: unneeded(rule, solver)? },
+        Finding::Vacuous { .. } => {
+            let mut siblings = library.rules.items().iter().filter(|other| other.span == rule.span);
+            let never_applies =
+                |other: &Rule| matches!(test(&Instance::all(other, other.needs), QUICK_SAMPLES), Ok((false, _)));
+            Finding::Vacuous { is_whole_line: siblings.all(never_applies) }
+        }
         other => other,
     })
 }
@@ -179,7 +191,7 @@ fn decide(rule: &Rule, needs: Freedoms, solver: &Solver, is_thorough: bool) -> R
         is_vacuous = is_vacuous && Prover { instance, solver, is_thorough }.is_vacuous()?;
     }
     if is_vacuous {
-        return Ok(Finding::Vacuous);
+        return Ok(Finding::Vacuous { is_whole_line: true });
     }
     let mut open = Vec::new();
     for instance in &instances {

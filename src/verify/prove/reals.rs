@@ -3,7 +3,7 @@
 //! Powers, logarithms and sines are unknown functions with a few laws. Each logarithm and power gives a point on the
 //! curve of `exp2`, and the laws say that the curve rises and turns sums into products.
 
-use super::formula::{Formula, Node};
+use super::formula::{Form, Formula, Node};
 use super::script::{Script, bit_vector};
 use crate::ir::Handle;
 use crate::semantics::Primitive::{self, *};
@@ -116,7 +116,7 @@ pub fn add_laws(script: &mut Script) {
             Log2 => points.push((positive, r.clone(), a.clone())),
             Pow => {
                 laws.push(format!("(=> (= {a} 0.0) (= {r} (ite (= {b} 0.0) 1.0 0.0)))"));
-                let super::formula::Form::Apply(_, nodes) = script.formula.form(unknown.node) else { continue };
+                let Form::Apply(_, nodes) = script.formula.form(unknown.node) else { continue };
                 match number(script.formula, nodes[1]).and_then(|exponent| rational_power(a, exponent, r)) {
                     Some(law) => laws.push(format!("(=> {positive} (and (> {r} 0.0) {law}))")),
                     None => {

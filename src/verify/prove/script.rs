@@ -4,10 +4,10 @@
 //! a select never has to be turned into bits.
 
 use super::formula::{Form, Formula, Node, mask};
-use super::{lemmas, reals};
+use super::{lemmas, order, reals};
 use crate::ir::Handle;
 use crate::semantics::Primitive::{self, *};
-use crate::semantics::{Domain, Rounding};
+use crate::semantics::{Domain, Rounding, float_value};
 use indexmap::IndexSet;
 use std::fmt::Write;
 
@@ -22,6 +22,8 @@ pub enum Sort {
 /// How multipliers, dividers and the like are encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
+    /// Like the next, and of floats only their order is kept.
+    Order,
     /// As unknown functions of which some laws are given. That can prove a rule, and only suggest a counterexample.
     Laws,
     Circuits,
@@ -39,7 +41,7 @@ pub struct Unknown {
 
 pub struct Script<'a> {
     pub formula: &'a Formula,
-    detail: Detail,
+    pub detail: Detail,
     pub text: String,
     defined: IndexSet<(Node, Sort)>,
     pub unknowns: Vec<Unknown>,
@@ -88,6 +90,17 @@ impl<'a> Script<'a> {
             reals::add_laws(self)
         }
         lemmas::add(self);
+        if self.detail == Detail::Order {
+            order::translate(self);
+        }
+    }
+
+    fn has_ieee_floats(&self) -> bool {
+        !self.formula.is_real && self.detail != Detail::Order
+    }
+
+    pub fn has_floats(&self) -> bool {
+        self.defined.iter().any(|&(_, sort)| sort == Sort::Float)
     }
 
     /// The name of a node in a sort, if the script has it.
@@ -103,17 +116,21 @@ impl<'a> Script<'a> {
             let sort_text = match sort {
                 Sort::Bool => "Bool".into(),
                 Sort::Bits => format!("(_ BitVec {bits})"),
-                Sort::Float if self.formula.is_real => "Real".into(),
+                Sort::Float if !self.has_ieee_floats() => "Real".into(),
                 Sort::Float => format!("(_ FloatingPoint {})", float_format(bits)),
             };
             self.defined.insert((node, sort));
+            let is_free_point = body.is_none() && (sort, self.detail) == (Sort::Float, Detail::Order);
             _ = match body {
                 Some(body) => writeln!(self.text, "(define-fun {name} () {sort_text} {body})"),
                 None => writeln!(self.text, "(declare-const {name} {sort_text})"),
             };
+            if is_free_point {
+                self.assert(&format!("(o.isFloat {name})"));
+            }
             // The bits of a computed NaN are left open.
             if sort == Sort::Bits
-                && !self.formula.is_real
+                && self.has_ieee_floats()
                 && matches!(self.formula.form(node), Form::Apply(op, _) if op.gives_float())
             {
                 let float = self.term(node, Sort::Float);
@@ -148,7 +165,10 @@ impl<'a> Script<'a> {
             (_, Sort::Float, Form::Constant(pattern)) if self.formula.is_real => {
                 reals::constant(self, pattern as u64, bits)
             }
-            (Sort::Bits, Sort::Float, _) if self.formula.is_real => None,
+            (_, Sort::Float, Form::Constant(pattern)) if self.detail == Detail::Order => {
+                Some(order::constant(float_value(pattern as u64, bits)))
+            }
+            (Sort::Bits, Sort::Float, _) if !self.has_ieee_floats() => None,
             (Sort::Bits, Sort::Float, _) => {
                 Some(format!("((_ to_fp {}) {})", float_format(bits), self.term(node, own)))
             }
@@ -185,7 +205,13 @@ impl<'a> Script<'a> {
             _ => false,
         };
         let body = match is_float {
-            _ if is_costly && self.detail == Detail::Laws => None,
+            _ if is_costly && self.detail != Detail::Circuits => None,
+            true if self.detail == Detail::Order => match primitive {
+                FloatResize(to, _) if to > bits => Some(operands[0].clone()),
+                FloatResize(..) | Integral(_) | SignedToFloat(_) | UnsignedToFloat(_) | FloatToSigned(_)
+                | FloatToUnsigned(_) => None,
+                _ => float_operation(primitive, &operands),
+            },
             true if formula.is_real => reals::operation(self, node, primitive, nodes, &operands),
             true => float_operation(primitive, &operands),
             false => Some(bit_operation(primitive, &operands, bits)),

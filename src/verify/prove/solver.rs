@@ -119,7 +119,8 @@ impl Solver {
         }
         let output = self.run(&script, effort)?;
         let answers = parse(&output, queries.len())?;
-        if let Some(Ok(mut file)) = self.cache_file.as_ref().map(Mutex::lock) {
+        // Running out of time says more about the machine than about the formula.
+        if let Some(Ok(mut file)) = self.cache_file.as_ref().filter(|_| !output.contains("timeout")).map(Mutex::lock) {
             // A cache that cannot be written only costs time.
             _ = file.write_all(format!("{}\n", serde_json::to_string(&(key, &output)).unwrap_or_default()).as_bytes());
         }
