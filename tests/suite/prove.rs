@@ -133,7 +133,7 @@ fn missing_and_needless_freedoms_are_named() {
 #[test]
 fn a_condition_that_never_holds_is_flagged() {
     assert_eq!(finding("iadd(x, #c) => x if c > 3 && c < 2"), Finding::Vacuous { is_whole_line: true });
-    assert!(matches!(finding("ieq@32(x, #c) => ieq(c, x) if c * 3 == 0x12345678"), Finding::Proved { .. }));
+    assert!(matches!(finding("ieq(x@32, #c) => ieq(c, x) if c * 3 == 0x12345678"), Finding::Proved { .. }));
 }
 
 #[test]

@@ -152,6 +152,13 @@ impl Mismatch {
         want.marks.contains(Marks::INEXACT) && floats(want, got).is_some_and(is_within)
     }
 
+    /// Whether the second shader rounds what the first computes exactly. Its own rounding is then no excuse.
+    pub fn is_lost_exactness(&self) -> bool {
+        let Self::Event(AtEvent { want, got, .. }) = *self else { return false };
+        let is_rounded = |(a, b): (f64, f64)| (a - b).abs() <= 2.0 * f64::from(got.error);
+        !want.marks.contains(Marks::INEXACT) && floats(want, got).is_some_and(is_rounded)
+    }
+
     /// Whether disturbing the rounding of a run changes it in this place too, and by about as much.
     pub fn is_explained_by(&self, plain: &Run, noisy: &Run) -> bool {
         let at = match *self {

@@ -187,7 +187,9 @@ impl Search<'_> {
             let side = usize::from(noise >= NOISY_RUNS / 2 && noise < NOISY_RUNS);
             let noisy = run(side, Some(noise), false);
             self.spent += noisy.steps / 4;
-            found.retain(|mismatch| !mismatch.is_explained_by([before, &after][side], &noisy));
+            found.retain(|mismatch| {
+                side == 1 && mismatch.is_lost_exactness() || !mismatch.is_explained_by([before, &after][side], &noisy)
+            });
         }
         if let Some(mismatch) = found.first() {
             return Err(mismatch.describe(&run(0, None, true), &run(1, None, true)));

@@ -51,39 +51,49 @@ fn lines(library: &Library) -> IndexMap<Span, Vec<RuleId>> {
     lines
 }
 
+/// `rewrite` and `saturate`, each with these arguments.
+fn optimizers<'l>(toolbox: &mut Toolbox<'l>, arguments: &str) -> Result<[Optimizer<'l>; 2], Errors> {
+    let eager = toolbox.optimizer(&format!("fixpoint {{ rewrite{arguments}; dce; }}"))?;
+    Ok([eager, toolbox.optimizer(&format!("saturate{arguments}; dce"))?].map(|optimizer| optimizer.validating(true)))
+}
+
 /// Runs examples and looks for redundant rules.
 pub struct Tester<'l> {
     library: &'l Library,
     toolbox: Toolbox<'l>,
-    eager: Optimizer<'l>,
-    searching: Optimizer<'l>,
+    all: [Optimizer<'l>; 2],
     pub fired: Fired,
 }
 
 impl<'l> Tester<'l> {
     pub fn new(library: &'l Library) -> Result<Self, Errors> {
         let mut toolbox = Toolbox::new(library)?;
-        let eager = toolbox.optimizer("fixpoint { rewrite; dce; }")?.validating(true);
-        let searching = toolbox.optimizer("saturate; dce")?.validating(true);
-        Ok(Self { library, toolbox, eager, searching, fired: Fired::default() })
+        let all = optimizers(&mut toolbox, "")?;
+        Ok(Self { library, toolbox, all, fired: Fired::default() })
     }
 
-    /// An example holds if `rewrite` gives its result, or `saturate` does after that. One that `stays` survives both.
+    /// An example holds if its own group gives its result, or all rules do: by `rewrite`, or by `saturate` after that.
+    /// One that `stays` must survive all of these.
     pub fn run_example(&mut self, example: &Example) -> Result<(), Problem> {
         let rule = &example.rule;
         let fail = |message: String| Problem::new(rule.span, message);
+        // A group that has only examples cannot be named.
+        let own = optimizers(&mut self.toolbox, &format!("({})", rule.group)).ok();
         for instance in Instance::all(rule, rule.needs) {
             let sample = Sample { inputs: vec![0; instance.inputs.len()], ..Sample::default() };
             let sides = [&rule.lhs, &instance.rhs].map(|side| build(&instance, &sample, side, rule.sets));
-            let [Some(mut shader), Some(expected)] = sides else {
+            let [Some(input), Some(expected)] = sides else {
                 return Err(fail(
                     "an example cannot have `vec(x...)` or `phi(like(p))`, or vectors of unequal widths".into(),
                 ));
             };
             let (expected, mut results) = (spell(rule, &expected), Vec::new());
-            for optimizer in [&self.eager, &self.searching] {
-                optimizer.run_observed(&mut shader, &mut self.fired).map_err(|error| fail(error.to_string()))?;
-                results.push(spell(rule, &shader));
+            for optimizers in own.iter().chain([&self.all]) {
+                let mut shader = input.clone();
+                for optimizer in optimizers {
+                    optimizer.run_observed(&mut shader, &mut self.fired).map_err(|error| fail(error.to_string()))?;
+                    results.push(spell(rule, &shader));
+                }
             }
             match results.iter().rfind(|&result| *result != expected) {
                 Some(result) if example.stays => {
@@ -122,7 +132,7 @@ impl<'l> Tester<'l> {
         let mut is_covered_at = |instance: &Instance, sample: &Sample| {
             let mut with = build(instance, sample, &rule.lhs, flags)?;
             let (mut rest, original) = (with.clone(), spell(rule, &with));
-            self.eager.run(&mut with).ok()?;
+            self.all[0].run(&mut with).ok()?;
             without.run_observed(&mut rest, others).ok()?;
             Some(spell(rule, &with) != original && spell(rule, &with) == spell(rule, &rest))
         };
