@@ -149,6 +149,16 @@ impl Cfg {
         &self.nodes[block].succs
     }
 
+    /// The ifs and loops that hold a block, from the innermost out.
+    pub fn enclosing(&self, func: &Function, block: Block) -> impl Iterator<Item = Construct> {
+        let around = |block: Block| match self.region(block) {
+            Region::Body => None,
+            Region::Arm(branch, _) => Some(Construct::If(branch)),
+            Region::Loop(repeat) => Some(Construct::Loop(repeat)),
+        };
+        std::iter::successors(around(block), move |&inner| around(func.around(inner).first))
+    }
+
     /// The list that holds a block.
     pub fn region(&self, block: Block) -> Region {
         self.nodes[block].region

@@ -23,6 +23,7 @@ pub mod schedule;
 pub mod select_elements;
 pub mod shrink_lanes;
 pub mod simplify_loops;
+pub mod sink_outputs;
 pub mod to_ssa;
 pub mod unroll;
 pub mod vars_to_ssa;
@@ -51,6 +52,7 @@ pub static ALL: &[&Pass] = &[
     &select_elements::PASS,
     &shrink_lanes::PASS,
     &simplify_loops::PASS,
+    &sink_outputs::PASS,
     &to_ssa::PASS,
     &unroll::PASS,
     &vars_to_ssa::PASS,

@@ -12,7 +12,7 @@ use super::vars_to_ssa::{
 };
 use super::{Context, OptionKind, OptionSpec, Pass, Run};
 use crate::ir::{
-    AluOp, Block, Builder, Cfg, Changed, Construct, Cost, DerefKind, Edits, Function, Intrinsic, Module, Op, Region,
+    AluOp, Block, Builder, Cfg, Changed, Construct, Cost, DerefKind, Edits, Function, Intrinsic, Module, Op,
     Replacements, Shape, SideTable, Target, Value,
 };
 use choose::Chooser;
@@ -233,18 +233,15 @@ impl Trial<'_> {
     fn joins_after(&self, func: &Function, block: Block) -> impl Iterator<Item = Block> {
         let [first, last] = [self.uses[0], self.uses[self.uses.len() - 1]];
         let starts_afresh = first.stored.is_some() && !self.parts.is_dynamic(first.part);
-        let holds_all_uses = move |region: Region| {
-            let span = func.span(region);
-            let within = self.cfg.position(span.first)..=self.cfg.position(span.last);
-            starts_afresh && [first, last].iter().all(|end| within.contains(&self.cfg.position(end.block)))
+        let ends = [first, last].map(|end| self.cfg.position(end.block));
+        let holds_all_uses = move |construct: Construct| {
+            let around = func.around(construct);
+            self.cfg.position(around.first) < ends[0] && ends[1] < self.cfg.position(around.last)
         };
-        let around = move |block: Block| match self.cfg.region(block) {
-            region if holds_all_uses(region) => None,
-            Region::Body => None,
-            Region::Arm(branch, _) => Some((func[branch].after(), Construct::If(branch))),
-            Region::Loop(repeat) => Some((func[repeat].header(), Construct::Loop(repeat))),
-        };
-        let outwards = std::iter::successors(around(block), move |&(_, inner)| around(func.around(inner).first));
-        outwards.map(|(join, _)| join).take(MAX_JOINS)
+        let inner = self.cfg.enclosing(func, block).take_while(move |&next| !(starts_afresh && holds_all_uses(next)));
+        inner.take(MAX_JOINS).map(|construct| match construct {
+            Construct::If(branch) => func[branch].after(),
+            Construct::Loop(repeat) => func[repeat].header(),
+        })
     }
 }
