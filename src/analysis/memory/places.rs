@@ -254,7 +254,7 @@ fn binding_qualifiers(module: &Module) -> FxHashMap<u32, Access> {
         let binding = variable.location.as_ref().and_then(|location| location.split(", ").nth(2)?.parse().ok());
         let Some(binding) = binding else { return FxHashMap::default() };
         let all: &mut Access = bindings.entry(binding).or_insert(variable.access);
-        *all = (*all | variable.access) - Access::RESTRICT | *all & variable.access;
+        *all = ((*all | variable.access) - Access::RESTRICT) | (*all & variable.access);
     }
     bindings
 }
