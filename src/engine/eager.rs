@@ -34,7 +34,7 @@ pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> R
     let planner = Planner::new(setting.module, setting.target);
     let cfg = setting.cfg;
     let numbering =
-        Numbering::with_capacity(cfg.order().iter().map(|&block| func[block].instrs.len()).sum::<usize>() / 2);
+        Numbering::with_capacity(cfg.order().iter().map(|&block| func[block].instrs.len()).sum::<usize>() * 2 / 3);
     let mut survey = Survey::new(func, setting.module, cfg);
     if rules.reads_demand {
         survey.bits_read = bits_read(survey.func, cfg);

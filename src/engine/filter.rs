@@ -10,6 +10,9 @@ use crate::lang::{Rule, Term, TermKind};
 const OPERANDS: usize = 3;
 const SYMBOLS: usize = 64;
 
+/// A set of the patterns of one root opcode. Those past the 32nd share bits.
+pub type Patterns = u32;
+
 type Symbol = u8;
 /// An opcode that no pattern has as an operand of its root.
 const PLAIN: Symbol = 0;
@@ -30,10 +33,10 @@ enum Wanted {
 }
 
 struct Root {
-    /// For each symbol and operand, the patterns that accept it. Patterns past the 32nd share bits.
-    accepts: [[u32; OPERANDS]; SYMBOLS],
+    /// For each symbol and operand, the patterns that accept it.
+    accepts: [[Patterns; OPERANDS]; SYMBOLS],
     /// The patterns whose first two operands are one value.
-    repeats: u32,
+    repeats: Patterns,
     patterns: Vec<[Wanted; OPERANDS]>,
 }
 
@@ -57,8 +60,8 @@ impl Filter {
         Self { roots, symbols: vec![PLAIN; AluOp::ALL.len()], opcodes_seen: 0, literals: [0; 4] }
     }
 
-    /// Notes a rule whose left side has `term`, an ALU opcode, at its root.
-    pub fn insert(&mut self, rule: &Rule, term: &Term, op: AluOp) {
+    /// Notes a rule whose left side has `term`, an ALU opcode, at its root. Gives the bit of its pattern.
+    pub fn insert(&mut self, rule: &Rule, term: &Term, op: AluOp) -> Patterns {
         let mut pattern = [Wanted::Any; OPERANDS];
         for (position, operand) in term.operands.iter().enumerate().take(OPERANDS) {
             let repeats =
@@ -67,10 +70,11 @@ impl Filter {
         }
         let blank = || Box::new(Root { accepts: [[0; OPERANDS]; SYMBOLS], repeats: 0, patterns: Vec::new() });
         let root = self.roots[op as usize].get_or_insert_with(blank);
-        if root.patterns.contains(&pattern) {
-            return;
+        let known = root.patterns.iter().position(|other| *other == pattern);
+        let bit = 1 << (known.unwrap_or(root.patterns.len()) % Patterns::BITS as usize);
+        if known.is_some() {
+            return bit;
         }
-        let bit = 1 << (root.patterns.len() % 32);
         root.patterns.push(pattern);
         for (position, wanted) in pattern.into_iter().enumerate() {
             let symbols = match wanted {
@@ -84,6 +88,7 @@ impl Filter {
             };
             root.accepts[symbols].iter_mut().for_each(|accepts| accepts[position] |= bit);
         }
+        bit
     }
 
     fn wanted(&mut self, rule: &Rule, term: &Term) -> Wanted {
@@ -122,22 +127,23 @@ impl Filter {
         usize::from(symbol) % SYMBOLS
     }
 
-    /// False only if no inserted rule matches at an ALU instruction.
+    /// The patterns that may match at an ALU instruction: with its operands as they stand, and swapped.
     #[inline]
-    pub fn admits(&self, func: &Function, value: Value, op: AluOp) -> bool {
-        let Some(root) = &self.roots[op as usize] else { return false };
+    pub fn admitted(&self, func: &Function, value: Value, op: AluOp) -> [Patterns; 2] {
+        let Some(root) = &self.roots[op as usize] else { return [0; 2] };
         let srcs = func.srcs(value);
         let accepts = |index: usize| &root.accepts[self.symbol(func[srcs[index].value].op)];
         let first = accepts(0);
         if srcs.len() == 1 {
-            return first[0] != 0;
+            return [first[0], 0];
         }
         let second = accepts(1);
         // Two constants can be equal without being one value.
         let may_repeat =
             srcs[0].value == srcs[1].value || func[srcs[0].value].is_const() && func[srcs[1].value].is_const();
         let swapped = if op.is_commutative() { first[1] & second[0] } else { 0 };
-        let pair = first[0] & (second[1] | if may_repeat { root.repeats } else { 0 }) | swapped;
-        pair != 0 && (srcs.len() == 2 || pair & accepts(2)[2] != 0)
+        let straight = first[0] & (second[1] | if may_repeat { root.repeats } else { 0 });
+        let third = if srcs.len() > 2 { accepts(2)[2] } else { Patterns::MAX };
+        [straight & third, swapped & third]
     }
 }

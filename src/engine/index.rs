@@ -4,7 +4,7 @@
 //! variables are all edges, so a rule costs time only where the code looks like it.
 
 use super::compiled::{CompiledRule, CompiledRules};
-use super::filter::Filter;
+use super::filter::{Filter, Patterns};
 use crate::ir::{AluOp, Function, Intrinsic, Op, Swizzle, Table, Value, handle};
 use crate::lang::{Arrow, PhiView, Rule, RuleId, Term, TermKind};
 use smallvec::SmallVec;
@@ -47,6 +47,8 @@ pub enum Special {
 
 #[derive(Default)]
 pub struct State {
+    /// The filter's patterns for the rules that lie beyond.
+    pub patterns: Patterns,
     /// The operand is a variable, seen here first.
     pub any: Option<StateId>,
     pub any_constant: Option<StateId>,
@@ -80,7 +82,7 @@ pub struct Index {
     starts: Vec<bool>,
     /// The heads that any left side holds below its root.
     nested: Vec<bool>,
-    filter: Filter,
+    pub filter: Filter,
     starts_special: bool,
     /// Whether a left side is some lanes of a variable, and so can start anywhere.
     starts_anywhere: bool,
@@ -111,7 +113,7 @@ impl Index {
     pub fn may_match(&self, func: &Function, value: Value) -> bool {
         self.starts_anywhere
             || match func[value].op {
-                Op::Alu(op) => self.filter.admits(func, value, op) || self.starts_special && op.is_vec(),
+                Op::Alu(op) => self.filter.admitted(func, value, op) != [0; 2] || self.starts_special && op.is_vec(),
                 Op::Intrinsic(op, _) => self.starts[usize::from(Head::intrinsic(op).0)],
                 Op::Phi | Op::Undef => self.starts_special,
                 _ => false,
@@ -126,9 +128,7 @@ impl Index {
     fn insert(&mut self, compiled: &CompiledRule) {
         let rule = compiled.rule;
         let first = rule.lhs.walk().find(|term| !matches!(term.kind, TermKind::Lanes(..))).unwrap_or(&rule.lhs);
-        if let Some(op) = first.alu() {
-            self.filter.insert(rule, first, op);
-        }
+        let pattern = first.alu().map_or(Patterns::MAX, |op| self.filter.insert(rule, first, op));
         match head(first) {
             Some(head) => self.starts[usize::from(head.0)] = true,
             None if matches!(first.kind, TermKind::Variable(_) | TermKind::Literal(_)) => self.starts_anywhere = true,
@@ -137,6 +137,7 @@ impl Index {
         let mut state = self.root;
         for (slot, term) in rule.lhs.walk().enumerate() {
             state = self.follow(state, compiled, term, slot as u8);
+            self.states[state].patterns |= pattern;
             if let Some(head) = head(term).filter(|_| slot > 0) {
                 self.nested[usize::from(head.0)] = true;
             }

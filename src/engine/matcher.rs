@@ -3,6 +3,7 @@
 //! Swizzles compose on the way down, so a pattern sees the same thing in each lane of vector code as in scalar code.
 //! A commutative opcode is tried with its operands both ways round.
 
+use super::filter::Patterns;
 use super::index::{Head, Index, Special, State, StateId};
 use super::terms::{Form, Operand, Terms};
 use crate::ir::{AluOp, Flags, Op, Swizzle};
@@ -57,7 +58,7 @@ impl<Id: Copy + Eq> Matcher<Id> {
         found: impl FnMut(RuleId, &[Matched<Id>]),
     ) {
         let (pending, matched) = (&mut self.pending, &mut self.matched);
-        let mut search = Search { index, terms, pending, matched, found, steps_left: MAX_STEPS };
+        let mut search = Search { index, terms, pending, matched, found, steps_left: MAX_STEPS, live: Patterns::MAX };
         let state = &index.states[index.root];
         search.lanes(state, root);
         // What refines the root is searched in its own right.
@@ -74,12 +75,21 @@ struct Search<'a, T: Terms, F> {
     matched: &'a mut Vec<Matched<T::Id>>,
     found: F,
     steps_left: u32,
+    /// The patterns that the filter has left open. Edges that lead to none of them are not taken.
+    live: Patterns,
 }
 
 impl<T: Terms, F: FnMut(RuleId, &[Matched<T::Id>])> Search<'_, T, F> {
     /// Takes an edge, and carries on with the next operand.
+    #[inline(always)]
     fn advance(&mut self, to: StateId, operand: Operand<T::Id>, op: Option<(Op, Flags)>) {
         let state = &self.index.states[to];
+        if state.patterns & self.live != 0 {
+            self.enter(state, operand, op);
+        }
+    }
+
+    fn enter(&mut self, state: &State, operand: Operand<T::Id>, op: Option<(Op, Flags)>) {
         self.matched.push(Matched { operand, op });
         if let Some(next) = self.pending.pop() {
             if let Some(to) = state.any {
@@ -121,7 +131,7 @@ impl<T: Terms, F: FnMut(RuleId, &[Matched<T::Id>])> Search<'_, T, F> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lanes(&mut self, state: &State, operand: Operand<T::Id>) {
         for &(special, to) in &state.specials {
             if let Special::Lanes(swizzle, count) = special
@@ -161,7 +171,12 @@ impl<T: Terms, F: FnMut(RuleId, &[Matched<T::Id>])> Search<'_, T, F> {
 
     fn alu(&mut self, to: StateId, operand: Operand<T::Id>, node: T::Node, op: AluOp, flags: Flags) {
         let info = op.info();
-        if !self.spend_step() || info.result.lanes.is_some() && !self.reads_all(operand) {
+        let is_root = self.matched.is_empty();
+        let orders = if is_root { self.terms.admitted(&self.index.filter, node, op) } else { [self.live; 2] };
+        if (orders[0] | orders[1]) & self.index.states[to].patterns == 0
+            || !self.spend_step()
+            || info.result.lanes.is_some() && !self.reads_all(operand)
+        {
             return;
         }
         let base = self.pending.len();
@@ -173,12 +188,15 @@ impl<T: Terms, F: FnMut(RuleId, &[Matched<T::Id>])> Search<'_, T, F> {
                 source
             });
         }
+        let outer = std::mem::replace(&mut self.live, orders[0]);
         self.advance(to, operand, Some((Op::Alu(op), flags)));
+        self.live = orders[1];
         let top = self.pending.len() - 1;
         if op.is_commutative() && self.pending[top] != self.pending[top - 1] {
             self.pending.swap(top, top - 1);
             self.advance(to, operand, Some((Op::Alu(op), flags)));
         }
+        self.live = outer;
         self.pending.truncate(base);
     }
 

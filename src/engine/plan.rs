@@ -99,8 +99,13 @@ impl<'a> Planner<'a> {
             let result = widen(operand.with_id(Part::Old(operand.id)), root.shape.lanes)?;
             return Ok(Plan { rule: compiled.id, pieces: Vec::new(), result, cost: 0, is_equality });
         }
-        let mut layout =
-            Layout { view, planner: self, flags: flags & Flags::FLOAT | rule.sets, pieces: Vec::new(), cost: 0 };
+        let mut layout = Layout {
+            view,
+            planner: self,
+            flags: flags & Flags::FLOAT | rule.sets,
+            pieces: Vec::with_capacity(4),
+            cost: 0,
+        };
         let mut result = layout.term(&rule.rhs)?;
         let gives_float = |term: &Term| term.alu().is_some_and(|op| op.info().result.base == BaseType::Float);
         if self.mode.flushes_denormals(root.shape.bits) && gives_float(&rule.lhs) && !gives_float(&rule.rhs) {

@@ -1,6 +1,7 @@
 //! The IR as [`Terms`], with what both drivers learn on their walk down the dominator tree.
 
 use super::compiled::CompiledRule;
+use super::filter::{Filter, Patterns};
 use super::index::Index;
 use super::plan::{Part, Plan};
 use super::terms::{Form, Operand, Terms};
@@ -225,12 +226,13 @@ impl Terms for Survey<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn source(&self, node: Value, index: usize) -> Operand<Value> {
         let src = self.func.srcs(node)[index];
         match self.func[node].op {
-            Op::Alu(_) => {
-                let shape = Shape::new(self.func[src.value].shape.bits, self.func.src_lanes(node, index));
+            Op::Alu(op) => {
+                let lanes = op.info().sources[index].lanes.unwrap_or(self.func[node].shape.lanes);
+                let shape = Shape::new(self.func[src.value].shape.bits, lanes);
                 Operand { id: src.value, swizzle: src.swizzle, shape }
             }
             _ => self.whole(src.value),
@@ -254,6 +256,11 @@ impl Terms for Survey<'_> {
 
     fn uses(&self, id: Value) -> u32 {
         self.uses.of(id)
+    }
+
+    #[inline]
+    fn admitted(&self, filter: &Filter, root: Value, op: AluOp) -> [Patterns; 2] {
+        if self.expanded_from.is_empty() { filter.admitted(self.func, root, op) } else { [Patterns::MAX; 2] }
     }
 
     fn phi(&self, phi: Value, view: PhiView) -> Option<SmallVec<[Operand<Value>; 3]>> {

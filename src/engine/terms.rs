@@ -1,7 +1,8 @@
 //! What the matcher needs to know of the code that it searches.
 
+use super::filter::{Filter, Patterns};
 use crate::analysis::{FloatFacts, IntFacts};
-use crate::ir::{Flags, Op, Shape, Swizzle};
+use crate::ir::{AluOp, Flags, Op, Shape, Swizzle};
 use crate::lang::PhiView;
 use smallvec::SmallVec;
 
@@ -72,6 +73,11 @@ pub trait Terms {
     /// The operand as lanes of a value that is not itself a swizzle.
     fn underlying(&self, operand: Operand<Self::Id>) -> Operand<Self::Id> {
         operand
+    }
+
+    /// Which patterns are worth trying at a root, with its operands as they stand and swapped.
+    fn admitted(&self, _filter: &Filter, _root: Self::Node, _op: AluOp) -> [Patterns; 2] {
+        [Patterns::MAX; 2]
     }
 
     /// The operands of a phi in one view, if it fits that view.

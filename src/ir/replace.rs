@@ -47,7 +47,7 @@ impl Replacements {
     }
 
     /// Brings one instruction's sources up to date.
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, func: &mut Function, value: Value) {
         for src in func.srcs_mut(value) {
             src.value = self.resolve(src.value);

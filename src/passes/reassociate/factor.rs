@@ -1,6 +1,6 @@
 //! Merges the like terms of each sum, and takes out common factors.
 
-use super::forms::{Atom, Forms, Ring, Sum, SumId, Term};
+use super::forms::{Atom, Forms, MAX_LEAVES, Ring, Sum, SumId, Term};
 use crate::ir::Handle;
 use smallvec::SmallVec;
 
@@ -11,6 +11,7 @@ pub fn factor(forms: &mut Forms) {
     let mut next = 0;
     while next < forms.sums.len() {
         let id = SumId::new(next);
+        spread_constants(forms, id);
         if forms.sums[id].terms.len() > 1 {
             let fuses = forms.fuses(forms.sums[id].ring);
             merge_like_terms(&mut forms.sums[id], fuses);
@@ -74,6 +75,34 @@ fn merge_like_terms(sum: &mut Sum, fuses: bool) {
     drop(merged);
     if cost(terms.iter(), ring, fuses) < cost(sum.terms.iter(), ring, fuses) {
         (sum.terms, sum.is_dirty) = (terms, true);
+    }
+}
+
+/// Multiplies out each constant times an inner sum, where that sum's own constants can absorb it.
+fn spread_constants(forms: &mut Forms, id: SumId) {
+    let ring = forms.sums[id].ring;
+    let fuses = forms.fuses(ring);
+    for index in (0..forms.sums[id].terms.len()).rev() {
+        let outer = &forms.sums[id].terms;
+        let Some((&[atom @ Atom::Lane(value, _)], scale)) = outer.get(index).map(|term| split(term, ring)) else {
+            continue;
+        };
+        let Some(inner) = forms.sum_of(atom).filter(|&inner| forms.uses[value] == 1 && forms.sums[inner].ring == ring)
+        else {
+            continue;
+        };
+        let mut spread = Sum { ring, terms: outer.clone(), value: forms.sums[id].value, is_dirty: true };
+        spread.terms.remove(index);
+        for mut term in forms.sums[inner].terms.iter().cloned() {
+            ring.scale(&mut term, scale);
+            spread.terms.push(term);
+        }
+        merge_like_terms(&mut spread, fuses);
+        let before = cost(outer.iter(), ring, fuses) + cost(forms.sums[inner].terms.iter(), ring, fuses);
+        if spread.terms.len() <= MAX_LEAVES as usize && cost(spread.terms.iter(), ring, fuses) < before {
+            forms.sums[id] = spread;
+            (forms.sums[inner].terms, forms.sums[inner].is_dirty) = (Terms::new(), false);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::semantics::{float_pattern, float_value};
 use smallvec::{SmallVec, smallvec};
 
 /// A tree is cut where it would get more leaves than this, since pairs of them are counted.
-const MAX_LEAVES: u32 = 24;
+pub const MAX_LEAVES: u32 = 24;
 
 handle!(pub SumId);
 

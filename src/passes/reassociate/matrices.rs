@@ -39,7 +39,8 @@ pub fn transpose(forms: &mut Forms) -> bool {
         let saved: f64 =
             row.inner.iter().filter(goes).map(|inner| share(&forms.sums[*inner].terms, readers[inner])).sum();
         let spent: f64 = row.swapped.iter().map(|(_, terms)| share(terms, sharers[terms])).sum();
-        saved + row.inner.len() as f64 >= spent + row.swapped.len() as f64 + 1.0
+        let (before, after) = (forms.sums[row.id].terms.len(), row.swapped.len() + row.others.len());
+        saved + before as f64 >= spent + after as f64 + 1.0
     };
     let chosen: Vec<&Row> = rows.iter().filter(pays).collect();
     let mut made = FxHashMap::default();
@@ -96,6 +97,11 @@ fn row(forms: &Forms, id: SumId) -> Option<Row> {
                 swapped.entry(common).or_default().push(Term::of(&factors, term.negative != scale.negative));
             }
         }
+        // Where a lane of the vector is 1, its `S[j]` is already spread among the row's own terms.
+        row.others.retain(|term| {
+            let home = term.factors.iter().find_map(|atom| Some((swapped.get_index_of(atom)?, term.without(*atom)?)));
+            home.map(|(index, rest)| swapped[index].push(rest)).is_none()
+        });
         swapped.values_mut().for_each(|terms| terms.sort());
         row.swapped = swapped.into_iter().collect();
         Some(row).filter(|row| row.inner.len() > 1)
