@@ -44,13 +44,14 @@ pub fn run(
             block.apply(class, &plan, |block, old| block.operand(survey, old, 1))
         });
     }
-    block.graph.rebuild();
 
     let mut matcher = Matcher::default();
     for _ in 1..limits.iterations {
         if round.changed.is_empty() || block.graph.nodes().len() >= most_nodes {
             break;
         }
+        // Only matching needs congruence. Extraction looks each class up for itself.
+        block.graph.rebuild();
         round.changed.extend((known_nodes..block.graph.nodes().len()).map(Id::from));
         known_nodes = block.graph.nodes().len();
         let graph = &block.graph;
@@ -77,7 +78,6 @@ pub fn run(
         for (class, node, plan) in found {
             round.apply(block, class, node, plan.rule, |block| block.apply(class, &plan, BlockGraph::class_operand));
         }
-        block.graph.rebuild();
     }
 }
 
