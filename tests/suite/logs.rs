@@ -43,6 +43,8 @@ fn the_way_a_file_is_saved_changes_nothing() {
             format!("\u{feff}{}", sample.split_once('\n').unwrap().1),
             sample.replace('\n', " \t\n\n"),
             sample.trim_end().into(),
+            sample.replace(' ', "\u{a0}"),
+            each_line(&|_, line| format!("\x1b[1;32m{line}\x1b[0m\n")),
             sample.replace("    ", "\t").replace(", ", ",\t"),
             each_line(&|_, line| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n"),
             each_line(&|_, line| format!("> > {line}\n")),

@@ -5,6 +5,7 @@
 
 mod classify;
 mod partial;
+mod plain;
 mod prefix;
 
 use super::{MAX_SHADER_BYTES, ReadError, read};
@@ -35,6 +36,9 @@ impl Dump {
                 error.message =
                     format!("the dump is cut short (the `impl` of line {line} never ends): {}", error.message);
             }
+            if self.text.trim_end().contains('\r') && !self.text.trim_end().contains('\n') {
+                error.message = "the lines end in a lone CR; save the text with LF or CRLF".into();
+            }
             error
         })
     }
@@ -50,6 +54,8 @@ pub enum LogError {
     SpirV,
     #[error("no NIR found: the text is UTF-16; save it as UTF-8")]
     Utf16,
+    #[error("no NIR found: the lines end in a lone CR; save the text with LF or CRLF")]
+    LoneCarriageReturns,
     #[error("the shader that starts on line {0} is longer than the limit of {limit} MiB", limit = MAX_SHADER_BYTES >> 20)]
     TooLong(usize),
 }
@@ -61,6 +67,7 @@ impl LogError {
             [0x03, 0x02, 0x23, 0x07, ..] | [0x07, 0x23, 0x02, 0x03, ..] => Self::SpirV,
             _ if bytes.starts_with(b"; SPIR-V") => Self::SpirV,
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => Self::Utf16,
+            _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => Self::LoneCarriageReturns,
             _ => Self::NoNir,
         }
     }
@@ -153,6 +160,7 @@ impl<R: BufRead> Dumps<R> {
     /// Acts on the line just read, and gives the dump that it ends, if any.
     fn follow_line(&mut self, number: usize) -> Option<Partial> {
         let line = str::from_utf8(&self.line).map_or_else(|_| String::from_utf8_lossy(&self.line), Into::into);
+        let line = plain::plain(&line);
         let line = line.trim_start_matches('\u{feff}');
         let header = classify::header_start(line);
         if header.is_none() && self.partial.as_mut().is_some_and(|partial| partial.take(line, number)) {

@@ -2,7 +2,9 @@
 
 use super::Dump;
 use super::classify::{self, Kind};
+use super::plain::plain;
 use super::prefix::Prefix;
+use std::borrow::Cow;
 
 /// Loose code has no closing brace, so it ends where this much text follows that is not code.
 const LONGEST_GAP: usize = 1 << 20;
@@ -119,6 +121,7 @@ impl Partial {
         self.text.truncate(self.certain);
         let text =
             String::from_utf8(self.text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        let text = if let Cow::Owned(cleaned) = plain(&text) { cleaned } else { text };
         let unclosed = if let Part::Body { impl_line, .. } = self.part { Some(impl_line) } else { None };
         Dump { text, first_line: self.first_line, unclosed }
     }
