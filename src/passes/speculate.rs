@@ -16,6 +16,9 @@ pub(super) fn is_free(func: &Function, cx: &Context, block: Block) -> bool {
 
 /// One test that takes the given arm exactly when two tests both take theirs.
 pub(super) fn both_taken(builder: &mut Builder, tests: [(Value, Arm); 2]) -> (Value, Arm) {
+    // Drivers widen booleans, so the two may differ in size.
+    let is_mixed = builder.func[tests[0].0].shape != builder.func[tests[1].0].shape;
+    let tests = tests.map(|(test, arm)| (if is_mixed { builder.alu(AluOp::B2b1, &[test]) } else { test }, arm));
     if let [(a, Arm::Else), (b, Arm::Else)] = tests {
         return (builder.alu(AluOp::Ior, &[a, b]), Arm::Else);
     }
@@ -26,10 +29,16 @@ pub(super) fn both_taken(builder: &mut Builder, tests: [(Value, Arm); 2]) -> (Va
 /// Makes a value the first choice where `condition` holds and the second elsewhere.
 pub(super) fn redefine_as_select(func: &mut Function, value: Value, condition: Value, choices: [Value; 2]) {
     let [then, otherwise] = choices.map(|choice| func.whole(choice));
+    let op = match func[condition].shape.bits {
+        8 => AluOp::B8csel,
+        16 => AluOp::B16csel,
+        32 => AluOp::B32csel,
+        _ => AluOp::Bcsel,
+    };
     match choices.map(|choice| func[choice].op) {
         [Op::Undef, _] => func.redefine(value, Op::Alu(AluOp::Mov), Flags::empty(), &[otherwise]),
         [_, Op::Undef] => func.redefine(value, Op::Alu(AluOp::Mov), Flags::empty(), &[then]),
-        _ => func.redefine(value, Op::Alu(AluOp::Bcsel), Flags::empty(), &[Src::new(condition), then, otherwise]),
+        _ => func.redefine(value, Op::Alu(op), Flags::empty(), &[Src::new(condition), then, otherwise]),
     }
 }
 

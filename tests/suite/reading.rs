@@ -166,3 +166,13 @@ fn a_continue_construct_runs_after_each_way_round() {
     assert!(matches!(ruleopt::verify::equiv(&without, &with), ruleopt::verify::Verdict::Agree { .. }));
     assert_equivalent(&without, &optimized(&with, "default"), "optimized");
 }
+
+#[test]
+fn branches_on_wide_booleans_are_optimized() {
+    let source = "32 %wide = ilt32 %x, %y\n1 %narrow = ieq %x, %z\n\
+        if %wide {\nif %narrow {\n32 %a = ineg %x\n}\n32 %b = phi %a, %y\n}\n32 %c = phi %b, %y";
+    let shader = text::read(source).unwrap();
+    for passes in ["flatten", "merge_ifs", "default"] {
+        assert_equivalent(&shader, &optimized(&shader, passes), passes);
+    }
+}

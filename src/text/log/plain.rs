@@ -19,6 +19,7 @@ pub fn plain(text: &str) -> Cow<'_, str> {
 
 /// What follows a code such as `[1;31m`.
 fn after_code(piece: &str) -> &str {
-    let parameters = piece.strip_prefix('[').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
+    let parameters =
+        piece.strip_prefix('[').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
     parameters.and_then(|rest| rest.strip_prefix(['m', 'K'])).unwrap_or(piece)
 }
