@@ -102,7 +102,10 @@ fn rules_replace_the_built_in_ones_or_add_to_them() {
         ("my.rules", rule),
         ("bad.rules", "rule r: imull(x) => x;"),
     ]);
-    let has = |option: &str| ["isub", "ineg"].map(|op| folder.run(&[option, "my.rules", "x.nir"], 0).0.contains(op));
+    let has = |option: &str| {
+        ["isub", "ineg"]
+            .map(|op| folder.run(&[option, "my.rules", "x.nir", "--passes", "rewrite; dce"], 0).0.contains(op))
+    };
     assert_eq!((has("--rules"), has("--add")), ([true, false], [false, false]));
     assert!(folder.run(&["--add", "bad.rules", "x.nir"], 2).1.contains("bad.rules:1:9"));
 }
