@@ -1,8 +1,10 @@
 //! Arguments and output. Each subcommand is a file with an `Args` struct and a `run` function, listed in [`Command`].
 
 mod analyze;
+mod compare;
 mod completions;
 mod equiv;
+mod explain;
 mod interrupt;
 mod listing;
 mod optimize;
@@ -11,6 +13,7 @@ mod prove;
 mod reduce;
 mod report;
 mod run;
+mod search;
 mod split;
 mod test;
 
@@ -48,6 +51,9 @@ enum Command {
     Prove(prove::Args),
     Test(test::Args),
     Reduce(reduce::Args),
+    Compare(compare::Args),
+    Explain(explain::Args),
+    Search(search::Args),
     Analyze(analyze::Args),
     Split(split::Args),
     Completions(completions::Args),
@@ -62,6 +68,9 @@ impl Cli {
             Some(Command::Prove(args)) => prove::run(args),
             Some(Command::Test(args)) => test::run(args),
             Some(Command::Reduce(args)) => reduce::run(args),
+            Some(Command::Compare(args)) => compare::run(args),
+            Some(Command::Explain(args)) => explain::run(args),
+            Some(Command::Search(args)) => search::run(args),
             Some(Command::Analyze(args)) => analyze::run(args),
             Some(Command::Split(args)) => split::run(args),
             Some(Command::Completions(args)) => completions::run(args),

@@ -28,6 +28,12 @@ impl Shader {
         first(Function::is_entry_point).or_else(|| first(|func| &*func.name == "main")).or_else(|| first(|_| true))
     }
 
+    /// How many instructions and phis there are.
+    pub fn size(&self) -> usize {
+        let blocks = self.bodies().flat_map(|(_, func)| func.blocks().map(|block| &func[block]));
+        blocks.map(|block| block.phis.len() + block.instrs.len()).sum()
+    }
+
     /// The functions that have a body.
     pub fn bodies(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
         self.functions.iter().filter(|(_, func)| func.has_body)

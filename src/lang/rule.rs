@@ -49,9 +49,9 @@ pub struct Rule {
 }
 
 impl fmt::Display for Rule {
-    /// The full name, such as `integer.idempotent[imin]`.
+    /// The instance's name, such as `integer.idempotent[imin]`.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}.{}", self.group, self.name)?;
+        f.write_str(&self.full_name())?;
         if self.instance.is_empty() { Ok(()) } else { write!(f, "[{}]", self.instance) }
     }
 }
@@ -242,6 +242,11 @@ impl Term {
 }
 
 impl Rule {
+    /// The name that all the instances of a line share, such as `integer.idempotent`.
+    pub fn full_name(&self) -> String {
+        format!("{}.{}", self.group, self.name)
+    }
+
     /// What `sets` can name.
     pub const FLAG_NAMES: [(&str, Flags); 4] = [
         ("exact", Flags::EXACT),

@@ -3,6 +3,7 @@
 use super::Subject;
 use crate::analysis::{Liveness, Pressure};
 use crate::ir::{Arm, Shader};
+use crate::lab::wording::dot_string;
 
 /// A line for each block that dominates others, with its children. A row of ifs makes the tree too deep to indent.
 pub(super) fn dominator_tree(subject: &Subject) -> Vec<String> {
@@ -20,12 +21,12 @@ pub(super) fn dominator_tree(subject: &Subject) -> Vec<String> {
 
 /// A Graphviz graph with a cluster for each function. Back edges are dashed, and unreachable blocks grey.
 pub fn control_flow_dot(shader: &Shader, title: &str) -> String {
-    let mut out = format!("digraph {} {{\n    node [shape=box];\n", quoted(title));
+    let mut out = format!("digraph {} {{\n    node [shape=box];\n", dot_string(title));
     for (index, (_, func)) in shader.bodies().enumerate() {
         let subject = Subject::new(&shader.module, func);
         let cfg = &subject.cfg;
         let pressure = Pressure::new(func, &shader.module, cfg, &Liveness::new(func, cfg));
-        out += &format!("    subgraph cluster_{index} {{\n        label={};\n", quoted(&func.name));
+        out += &format!("    subgraph cluster_{index} {{\n        label={};\n", dot_string(&func.name));
         for &block in cfg.order() {
             let (label, size, peak) = (subject.label(block), func[block].values().count(), pressure.peak_in(block));
             let jump = func[block].jump.map(|jump| format!("\\n{}", jump.name())).unwrap_or_default();
@@ -48,8 +49,4 @@ pub fn control_flow_dot(shader: &Shader, title: &str) -> String {
         out += "    }\n";
     }
     out + "}\n"
-}
-
-fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " "))
 }

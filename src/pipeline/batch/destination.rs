@@ -34,8 +34,6 @@ impl Destination {
 
     /// Fails if one result would replace another, or an input that is not its own; or if `report` would replace either.
     pub fn check(&self, inputs: &[Input], report: Option<&Path>) -> Result<(), Failure> {
-        let identity =
-            |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or(path.into());
         let sources: FxHashMap<_, _> = inputs.iter().map(|input| (identity(&input.path), input)).collect();
         let mut targets = FxHashMap::default();
         for input in inputs {
@@ -66,6 +64,27 @@ impl Destination {
                 _ => Ok(()),
             },
         }
+    }
+}
+
+fn identity(path: &Path) -> PathBuf {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or(path.into())
+}
+
+/// Fails if one of a command's reports would replace another, or a file that the command reads.
+pub fn check_reports<'a>(
+    reports: impl Iterator<Item = &'a Path>,
+    sources: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let mut targets = FxHashMap::default();
+    for report in reports.filter(|path| !OutputFile::is_stream(path)) {
+        if targets.insert(identity(report), report).is_some() {
+            return Err(Failure::other(report, "two reports would be written here"));
+        }
+    }
+    match sources.filter(|_| !targets.is_empty()).find_map(|source| targets.get(&identity(source))) {
+        Some(report) => Err(Failure::other(report, "the report would replace an input")),
+        None => Ok(()),
     }
 }
 

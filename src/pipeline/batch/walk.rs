@@ -39,6 +39,17 @@ pub enum Event<'a, T> {
     Finished(&'a Input),
 }
 
+impl<'a, T> Event<'a, T> {
+    /// The same event, with what `take` makes of a result.
+    pub fn map<U>(self, take: impl FnOnce(Found<'a>, T) -> U) -> Event<'a, U> {
+        match self {
+            Self::Done(found, result) => Event::Done(found, take(found, result)),
+            Self::Failed(failure) => Event::Failed(failure),
+            Self::Finished(input) => Event::Finished(input),
+        }
+    }
+}
+
 /// Runs `work` on each shader and its text, in parallel, and tells `sink`. Only an error from `sink` ends the run.
 pub fn for_each_shader<'a, T: Send, E: Send>(
     inputs: &'a [Input],
