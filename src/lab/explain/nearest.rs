@@ -51,13 +51,14 @@ struct Pair<'r> {
 #[derive(Clone, Copy)]
 enum Difference {
     Kind,
+    Constant,
     Size,
     Repeat(BindingId),
 }
 
 #[derive(Clone, Default)]
 pub struct Fit<'r> {
-    /// How many terms differ, or lie under one that does.
+    /// One for each difference, and for a term of another kind, one more for it and each term under it.
     pub distance: usize,
     /// The instructions that the pattern covers.
     pub covered: Vec<Value>,
@@ -107,7 +108,7 @@ impl<'r> Search<'r, '_> {
                 pair.code = pair.code.past_copies(self.func);
             }
             if let Some(difference) = self.difference(pair, &mut fit) {
-                fit.distance += if let Difference::Kind = difference { pair.term.walk().count() } else { 1 };
+                fit.distance += if let Difference::Kind = difference { 1 + pair.term.walk().count() } else { 1 };
                 fit.first.get_or_insert((pair, difference));
             }
             if has_op(pair.term, self.func[pair.code.value].op) {
@@ -147,6 +148,9 @@ impl<'r> Search<'r, '_> {
         fit.bound.extend(term.binding().map(|binding| (binding, code)));
         let is_same = |other: Lane| other == code || constant.is_some() && other.constant(self.func) == constant;
         match earlier {
+            _ if !is_of_kind && constant.is_some() && matches!(term.kind, TermKind::Literal(_)) => {
+                Some(Difference::Constant)
+            }
             _ if !is_of_kind => Some(Difference::Kind),
             _ if !has_size => Some(Difference::Size),
             Some((binding, other)) if !is_same(other) => Some(Difference::Repeat(binding)),
@@ -164,7 +168,7 @@ impl Fit<'_> {
             None => format!("the {}", wanted(term)),
         };
         Some(match difference {
-            Difference::Kind if matches!(term.kind, TermKind::Literal(_)) && func[code.value].is_const() => {
+            Difference::Constant => {
                 format!("{place} is another constant than {}", wanted(term))
             }
             Difference::Kind => format!("{place} is `{}`, not {}", kind_of(func, code.value), wanted(term)),

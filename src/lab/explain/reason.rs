@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 /// From the farthest to the nearest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Nearness {
-    /// That many terms of the pattern differ.
+    /// The code is at this distance from the pattern.
     Pattern(Reverse<usize>),
     /// The pattern was there, and another rule changed a part first.
     Preempted,
