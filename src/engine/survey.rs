@@ -287,6 +287,7 @@ impl Terms for Survey<'_> {
     }
 
     fn bits_read(&self, id: Value) -> u64 {
-        self.bits_read[id]
+        // Once the walk has passed a value, it can gain users that the analysis never saw.
+        if self.homes[id].is_some() { u64::MAX } else { self.bits_read[id] }
     }
 }
