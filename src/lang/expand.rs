@@ -22,6 +22,10 @@ impl<'a, 's> Expander<'a, 's> {
         Self { definitions, terms_left: MAX_TERMS }
     }
 
+    pub fn defined_names(&self) -> impl Iterator<Item = &'s str> {
+        self.definitions.keys().copied()
+    }
+
     pub fn is_exhausted(&self) -> bool {
         self.terms_left == 0
     }
@@ -51,6 +55,8 @@ impl<'a, 's> Expander<'a, 's> {
                     return self.count(syntax, depth);
                 }
             }
+            // In `x.x` only the first `x` can be a parameter.
+            Kind::Lanes(_, name) if name.text.len() == 1 || name.text.bytes().all(|c| b"xyzw".contains(&c)) => {}
             Kind::Call(name, _)
             | Kind::Intrinsic(name, _)
             | Kind::Constant(name)

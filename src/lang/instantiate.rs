@@ -4,7 +4,7 @@ use super::ast::{Clause, Item, Kind, Name, RuleSyntax, Syntax};
 use super::check::{Body, check};
 use super::expand::{Expander, Scope};
 use super::parse::doc_comment;
-use super::{Arrow, Example, Problem, Rule, RuleId, Sources, Span};
+use super::{Arrow, Example, Problem, Rule, RuleId, Sources, Span, did_you_mean};
 use crate::ir::Table;
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -91,7 +91,7 @@ impl<'s> Compiler<'_, 's> {
                 *condition = self.expander.expand(condition, &self.scope)?;
             }
         }
-        let mut bodies = check(&lhs, &rhs, &clauses, default_size)?;
+        let mut bodies = check(&lhs, &rhs, &clauses, default_size).map_err(|problem| self.with_hint(problem))?;
         let forward = bodies.len();
         if syntax.arrow == Arrow::BothWays {
             let both_ways = |problem: Problem| problem.note("`<=>` also makes a rule from the right side to the left");
@@ -127,6 +127,17 @@ impl<'s> Compiler<'_, 's> {
             }
         };
         Ok(bodies.into_iter().enumerate().map(rule).collect())
+    }
+
+    /// The checker sees no definitions, so it cannot suggest one for a name that it does not know.
+    fn with_hint(&self, mut problem: Problem) -> Problem {
+        if let ([(span, _)], []) = (&problem.labels[..], &problem.notes[..])
+            && problem.message.starts_with("unknown")
+        {
+            let name = &self.sources[span.source].text[span.range()];
+            problem.notes.extend(did_you_mean(name, self.expander.defined_names()));
+        }
+        problem
     }
 
     fn label(&self, value: &Syntax<'s>) -> &str {

@@ -3,11 +3,10 @@
 use logos::{Lexer, Logos};
 
 #[derive(Clone, Copy, Debug, PartialEq, Logos)]
-#[logos(skip r"[\s\u{feff}]+", skip r"//[^\n\r]*", skip r"/\*([^*]|\*+[^*/])*\*+/")]
 #[rustfmt::skip]
 pub enum Token<'s> {
     #[regex("[A-Za-z_][A-Za-z0-9_]*")] Name(&'s str),
-    #[regex(r#""[^"\n\r]*""#, |lexer| lexer.slice().trim_matches('"'))] Quoted(&'s str),
+    #[token("\"", quoted)] Quoted(&'s str),
     #[regex("[0-9][0-9_]*", |lexer| integer(lexer, 0, 10))]
     #[regex("0[xX][0-9a-fA-F_]+", |lexer| integer(lexer, 2, 16))]
     #[regex("0b[01_]+", |lexer| integer(lexer, 2, 2))] Int(i128),
@@ -68,8 +67,31 @@ pub enum Token<'s> {
     #[token("!")] Not,
     #[token("~")] Tilde,
 
+    /// Spaces or a comment. Functions find their ends, since the generated lexer can use stack for each character.
+    #[regex(r"[\s\u{feff}]", |lexer| skip_until(lexer, |c| !c.is_whitespace()))]
+    #[token("//", |lexer| skip_until(lexer, |c| c == '\n' || c == '\r'))]
+    #[token("/*", block_comment)] Blank,
+
     /// Text that is no token. The parser reports it, and carries on after the next `;`.
     Invalid,
+}
+
+fn skip_until<'s>(lexer: &mut Lexer<'s, Token<'s>>, is_end: impl Fn(char) -> bool) {
+    let rest = lexer.remainder();
+    lexer.bump(rest.find(is_end).unwrap_or(rest.len()));
+}
+
+/// One that is never closed takes the rest of the text with it.
+fn block_comment<'s>(lexer: &mut Lexer<'s, Token<'s>>) -> Option<()> {
+    let end = lexer.remainder().find("*/");
+    lexer.bump(end.map_or(lexer.remainder().len(), |end| end + 2));
+    end.map(drop)
+}
+
+fn quoted<'s>(lexer: &mut Lexer<'s, Token<'s>>) -> Option<&'s str> {
+    skip_until(lexer, |c| matches!(c, '"' | '\n' | '\r'));
+    let name = &lexer.slice()[1..];
+    lexer.remainder().starts_with('"').then(|| lexer.bump(1)).map(|()| name)
 }
 
 fn integer<'s>(lexer: &Lexer<'s, Token<'s>>, prefix: usize, radix: u32) -> Option<i128> {

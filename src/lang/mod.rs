@@ -14,11 +14,13 @@ mod instantiate;
 mod lexer;
 mod library;
 mod parse;
+mod print;
 mod rule;
 mod source;
 mod steps;
 mod target;
 
+pub use check::{conversion_family, free_sizes, is_untyped};
 pub use errors::{Errors, Problem, did_you_mean};
 pub use eval::{Environment, Scalar};
 pub use expr::{BinaryOp, Builtin, Expr, Fact, Reading, ScalarType, UnaryOp};

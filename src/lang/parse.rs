@@ -15,6 +15,8 @@ lalrpop_mod!(
 
 /// These two bound the depth of the syntax tree, and so of every recursion over it.
 const MAX_NESTING: usize = 64;
+const MAX_STATEMENT_OPERATORS: usize = 500;
+/// Four times the longest of Mesa's rules.
 const MAX_STATEMENT_TOKENS: usize = 4096;
 
 type Tokens<'s> = Vec<(usize, Token<'s>, usize)>;
@@ -52,21 +54,28 @@ fn tokenize(source: SourceId, text: &str) -> Result<Tokens<'_>, Problem> {
         return Err(Problem::new(Span::new(source, 0..0), message));
     }
     let mut tokens = Vec::with_capacity(text.len() / 4);
-    let (mut nesting, mut statement_tokens) = (0usize, 0);
-    for (token, range) in Token::lexer(text).spanned() {
+    let (mut nesting, mut statement_tokens, mut operators) = (0usize, 0, 0);
+    for (token, range) in Token::lexer(text).spanned().filter(|(token, _)| *token != Ok(Token::Blank)) {
+        if token.is_err() && text[range.start..].starts_with("/*") {
+            return Err(Problem::new(Span::new(source, range.start..range.start + 2), "this comment is never closed"));
+        }
         let token = token.unwrap_or(Token::Invalid);
         statement_tokens += 1;
         match token {
             Token::LeftParen | Token::LeftBrace => nesting += 1,
             Token::RightParen | Token::RightBrace => nesting = nesting.saturating_sub(1),
-            Token::Semicolon => statement_tokens = 0,
-            _ => {}
+            Token::Semicolon => (statement_tokens, operators) = (0, 0),
+            Token::Name(_) | Token::Quoted(_) | Token::Int(_) | Token::Float(_) => {}
+            Token::Comma | Token::At | Token::Hash => {}
+            _ => operators += 1,
         }
         if nesting > MAX_NESTING {
             return Err(Problem::new(Span::new(source, range), format!("brackets nest more than {MAX_NESTING} deep")));
         }
-        if statement_tokens > MAX_STATEMENT_TOKENS {
-            let message = format!("a statement has more than {MAX_STATEMENT_TOKENS} tokens");
+        if statement_tokens > MAX_STATEMENT_TOKENS || operators > MAX_STATEMENT_OPERATORS {
+            let message = format!(
+                "a statement has more than {MAX_STATEMENT_TOKENS} tokens or {MAX_STATEMENT_OPERATORS} operators"
+            );
             return Err(Problem::new(Span::new(source, range), message));
         }
         tokens.push((range.start, token, text.ceil_char_boundary(range.end)));

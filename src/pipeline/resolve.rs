@@ -72,7 +72,7 @@ impl<'l> Toolbox<'l> {
                     format!("`{}` is already the name of a pass", pipeline.name.text),
                 ));
             }
-            resolver.steps_left = MAX_STEPS;
+            resolver.steps_left = MAX_STEPS + 1;
             resolver.call(&pipeline.name, &[]);
         }
         let problems = resolver.problems;
@@ -119,11 +119,21 @@ struct Resolver<'t, 'l> {
     open: Vec<&'l str>,
     depth: usize,
     steps_left: usize,
+    /// The nearest place to blame for a step that has no name.
+    last_call: Option<Span>,
 }
 
 impl<'t, 'l> Resolver<'t, 'l> {
     fn new(toolbox: &'t mut Toolbox<'l>, builds: bool) -> Self {
-        Self { toolbox, builds, problems: Vec::new(), open: Vec::new(), depth: 0, steps_left: MAX_STEPS }
+        Self {
+            toolbox,
+            builds,
+            problems: Vec::new(),
+            open: Vec::new(),
+            depth: 0,
+            steps_left: MAX_STEPS + 1,
+            last_call: None,
+        }
     }
 
     fn fail<T>(&mut self, problem: Problem) -> Option<T> {
@@ -136,12 +146,22 @@ impl<'t, 'l> Resolver<'t, 'l> {
         if let Some(StepSyntax::If(word, _)) = syntax.first() {
             self.problems.push(Problem::new(word.span, "`if changed` needs a step before it, in the same braces"));
         }
-        let steps = syntax.iter().filter_map(|step| self.step(step)).collect();
+        let steps = syntax.iter().take(self.steps_left).filter_map(|step| self.step(step)).collect();
         self.depth -= 1;
         steps
     }
 
     fn step(&mut self, syntax: &StepSyntax) -> Option<Step<'l>> {
+        self.steps_left = self.steps_left.checked_sub(1)?;
+        if self.steps_left == 0 || self.depth > MAX_NESTING {
+            self.steps_left = 0;
+            let message =
+                format!("written out, this pipeline has over {MAX_STEPS} steps or nests over {MAX_NESTING} deep");
+            return self.fail(Problem {
+                labels: self.last_call.map(|span| (span, String::new())).into_iter().collect(),
+                ..Problem::unplaced(message)
+            });
+        }
         match syntax {
             StepSyntax::Call(name, arguments) => self.call(name, arguments),
             StepSyntax::Block(inner) => Some(Step::Block(self.steps(inner))),
@@ -156,12 +176,7 @@ impl<'t, 'l> Resolver<'t, 'l> {
     }
 
     fn call(&mut self, name: &Word, arguments: &[StepArgument]) -> Option<Step<'l>> {
-        self.steps_left = self.steps_left.checked_sub(1)?;
-        if self.steps_left == 0 || self.depth > MAX_NESTING {
-            let message =
-                format!("written out, this pipeline has over {MAX_STEPS} steps or nests over {MAX_NESTING} deep");
-            return self.fail(Problem::new(name.span, message));
-        }
+        self.last_call = Some(name.span);
         if let Some(step) = [&REWRITE, &SATURATE].into_iter().find(|step| step.name == name.text) {
             return self.rule_step(step, arguments);
         }

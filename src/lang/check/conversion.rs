@@ -23,6 +23,11 @@ pub const FAMILIES: [(&str, Conversion); 9] = [
     ("u2u", &[U2u8, U2u16, U2u32, U2u64]),
 ];
 
+/// The opcodes that a name such as `u2u` stands for.
+pub fn conversion_family(name: &str) -> Option<Conversion> {
+    FAMILIES.iter().find(|(text, _)| *text == name).map(|&(_, family)| family)
+}
+
 pub fn result_sizes(family: Conversion) -> BitSizes {
     family.iter().filter_map(|op| op.info().result.bits).collect()
 }

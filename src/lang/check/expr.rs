@@ -9,7 +9,7 @@ use ScalarType::{Bool, Float, Int};
 
 type Typed = (Expr, ScalarType);
 
-const READINGS: [(&str, Reading); 3] =
+pub const READINGS: [(&str, Reading); 3] =
     [("signed", Reading::Signed), ("unsigned", Reading::Unsigned), ("float", Reading::Float)];
 
 fn named<T: Copy>(table: &[(&str, T)], name: &Name) -> Option<T> {

@@ -6,6 +6,9 @@ mod sizes;
 mod term;
 mod undo;
 
+pub use conversion::conversion_family;
+pub use expr::READINGS;
+pub use term::{free_sizes, is_untyped};
 pub use undo::undoing_pairs;
 
 use super::ast::{Clause, Name, Syntax};
@@ -101,6 +104,16 @@ impl Checker {
         let ty = left.alu().filter(|&op| !term::is_untyped(op)).map(|op| op.info().result.base);
         let right = self.term(rhs, term::Place { ty, lanes: width })?;
         self.sizes.unify(right.size, left.size, rhs.span)?;
+        // The instruction that is being replaced is the root, or the one whose lanes the root picks.
+        let picks = left.walk().take_while(|term| matches!(term.kind, TermKind::Lanes(..))).count();
+        let is_used = |root: &BindingId| right.walk().any(|built| built.binding() == Some(*root));
+        if let Some(root) = left.walk().take(picks + 1).filter_map(Term::binding).find(is_used) {
+            let name = &self.bindings[root].name;
+            return Err(Problem::new(
+                rhs.span,
+                format!("`{name}` is what the rule replaces, so it cannot be built on"),
+            ));
+        }
         Ok((left, right))
     }
 

@@ -1,6 +1,6 @@
 //! Checks the two sides of a rule.
 
-use super::conversion::{FAMILIES, result_sizes};
+use super::conversion::{FAMILIES, conversion_family, result_sizes};
 use super::{Checked, Checker, Side};
 use crate::ir::{AluOp, AluType, BaseType, Intrinsic, MAX_LANES, Swizzle};
 use crate::lang::ast::{Kind, Name, Syntax};
@@ -22,7 +22,7 @@ pub fn is_untyped(op: AluOp) -> bool {
 }
 
 /// The sizes of an unsized type of `op`. NIR has no use for arithmetic on single bits, so only logic matches them.
-fn free_sizes(op: AluOp, base: BaseType) -> BitSizes {
+pub fn free_sizes(op: AluOp, base: BaseType) -> BitSizes {
     use AluOp::*;
     let is_logic = base == BaseType::Bool
         || is_untyped(op)
@@ -75,7 +75,7 @@ impl Checker {
 
     pub(super) fn term(&mut self, syntax: &Syntax, place: Place) -> Checked<Term> {
         let span = syntax.span;
-        self.terms += 1;
+        self.terms += usize::from(!matches!(syntax.kind, Kind::Sized(_) | Kind::Named(..)));
         if self.terms > MAX_PATTERN_TERMS {
             return Err(Problem::new(span, format!("one side of a rule can have {MAX_PATTERN_TERMS} terms at most")));
         }
@@ -181,7 +181,7 @@ impl Checker {
             self.only_on(Side::Left, &format!("`{}`", name.text), span)?;
             return self.view(name, arguments, place, span);
         }
-        let family = FAMILIES.iter().find(|(text, _)| *text == name.text).map(|&(_, family)| family);
+        let family = conversion_family(name.text);
         let Some(op) = AluOp::from_name(name.text).or(family.map(|family| family[0])) else {
             if Intrinsic::from_name(name.text).is_some() {
                 return self.intrinsic(name, arguments, span);
