@@ -5,6 +5,8 @@ mod compare;
 mod completions;
 mod equiv;
 mod explain;
+mod export_mesa;
+mod import_mesa;
 mod interrupt;
 mod listing;
 mod optimize;
@@ -56,6 +58,8 @@ enum Command {
     Search(search::Args),
     Analyze(analyze::Args),
     Split(split::Args),
+    ImportMesa(import_mesa::Args),
+    ExportMesa(export_mesa::Args),
     Completions(completions::Args),
 }
 
@@ -73,6 +77,8 @@ impl Cli {
             Some(Command::Search(args)) => search::run(args),
             Some(Command::Analyze(args)) => analyze::run(args),
             Some(Command::Split(args)) => split::run(args),
+            Some(Command::ImportMesa(args)) => import_mesa::run(args),
+            Some(Command::ExportMesa(args)) => export_mesa::run(args),
             Some(Command::Completions(args)) => completions::run(args),
         }
     }
