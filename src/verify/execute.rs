@@ -73,7 +73,7 @@ pub fn execute(
         Settings { step_limit, share_memory, name_places: true, trace, ..Settings::default() },
     );
     let blocks = shader.bodies().flat_map(|(id, func)| func.blocks().map(move |block| (id, func, block)));
-    let cost = blocks.map(|(id, func, block)| run.visits[id][block] * u64::from(target.block_cost(func, block))).sum();
+    let cost = blocks.map(|(id, func, block)| run.visits[id][block] * target.block_cost(func, block)).sum();
     Execution { run, cost, unread: options.given.keys().filter(|&name| !inputs.used.contains(name)).cloned().collect() }
 }
 

@@ -38,7 +38,7 @@ impl Address {
     #[inline]
     pub fn branch(self, key: u64) -> Self {
         let quarter = 1 << (OFFSET_BITS - 2);
-        Self(self.0 >> OFFSET_BITS << OFFSET_BITS | quarter + (mix(self.0, key) & (2 * quarter - 8)))
+        Self((self.0 >> OFFSET_BITS << OFFSET_BITS) + quarter + (mix(self.0, key) & (2 * quarter - 8)))
     }
 
     #[inline]

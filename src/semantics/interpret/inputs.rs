@@ -98,7 +98,10 @@ impl<'a> Inputs<'a> {
         // The first seeds go through the styles, and later ones mix them.
         let pick =
             |part| STYLES[if seed < STYLES.len() as u64 { seed } else { mix(seed, part) >> 8 } as usize % STYLES.len()];
-        let style = Style { data: pick(1).data, floats: pick(2).floats, roundness: pick(3).roundness, ..pick(0) };
+        let mut style = Style { data: pick(1).data, floats: pick(2).floats, roundness: pick(3).roundness, ..pick(0) };
+        if seed >= STYLES.len() as u64 && seed % 2 == 1 {
+            style.ids += 2;
+        }
         let (memory, results, given, used) = Default::default();
         Self { hints, seed, style, memory, results, invocations: 4, alias_buffers: seed % 3 == 2, given, used }
     }
@@ -243,7 +246,7 @@ impl<'a> Inputs<'a> {
             "num_subgroups" => volume(size).div_ceil(subgroup),
             "vertex_id" | "vertex_id_zero_base" => small("vertex_id") + invocation,
             "invocation_id" => 0,
-            _ if name.starts_with("base_") => small(name) / 2,
+            _ if name.starts_with("base_") => small(name) % 2,
             _ => self.hash(mix(digest(name), axis as u64)) % 4,
         }
     }

@@ -156,7 +156,7 @@ impl Mismatch {
     pub fn is_lost_exactness(&self) -> bool {
         let Self::Event(AtEvent { want, got, .. }) = *self else { return false };
         let is_rounded = |(a, b): (f64, f64)| (a - b).abs() <= 2.0 * f64::from(got.error);
-        !want.marks.contains(Marks::INEXACT) && floats(want, got).is_some_and(is_rounded)
+        !want.marks.contains(Marks::INEXACT) && self.is_slight() && floats(want, got).is_some_and(is_rounded)
     }
 
     /// Whether disturbing the rounding of a run changes it in this place too, and by about as much.

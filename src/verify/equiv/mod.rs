@@ -22,6 +22,14 @@ const NOISY_RUNS: u64 = 32;
 const STEP_LIMIT: u64 = 30_000;
 const LAST_STEP_LIMIT: u64 = 1_500_000;
 
+/// The seeds tried at most. After a few runs have told something, more get these steps and so many times the size of
+/// the shader. That keeps a folder of typical shaders at some tens of milliseconds each.
+const SEEDS: u64 = 128;
+const FEW_RUNS: u64 = 4;
+const PLENTY_OF_RUNS: u64 = 64;
+const SPARE_STEPS: u64 = 100_000;
+const SPARE_PASSES: u64 = 20;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     /// They agreed in this many runs that had something to show, and differed in none.
@@ -112,12 +120,16 @@ impl Search<'_> {
     fn explore(&mut self, effort: u64) -> Result<(), Difference> {
         let size = size(self.programs[0].shader);
         let limit = STEP_LIMIT + 3 * size;
-        for seed in 0..96 * effort {
-            let budget = if u64::from(self.runs) < 4 * effort { 6 * limit } else { 40_000 + 12 * size };
+        for seed in 0..SEEDS * effort {
+            let budget = if u64::from(self.runs) < FEW_RUNS * effort {
+                2 * FEW_RUNS * limit
+            } else {
+                SPARE_STEPS + SPARE_PASSES * size
+            };
             if self.spent > budget * effort {
                 break;
             }
-            self.try_seed(seed, limit, 24 * effort)?;
+            self.try_seed(seed, limit, PLENTY_OF_RUNS * effort)?;
         }
         self.spent = 0;
         for seed in std::mem::take(&mut self.too_long) {
@@ -184,7 +196,7 @@ impl Search<'_> {
                 break;
             }
             // The first shader's rounding explains most, so it has the first turns.
-            let side = usize::from(noise >= NOISY_RUNS / 2 && noise < NOISY_RUNS);
+            let side = usize::from((NOISY_RUNS / 2..NOISY_RUNS).contains(&noise));
             let noisy = run(side, Some(noise), false);
             self.spent += noisy.steps / 4;
             found.retain(|mismatch| {
