@@ -98,8 +98,9 @@ fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
 }
 
 fn is_lowering(rule: &Rule) -> bool {
+    let asks_value = |expr: &Expr| matches!(expr, Expr::Fact(fact, _) if *fact != Fact::IsConstant);
     let is_free = |term: &Term| matches!(term.kind, TermKind::Variable(binding) if !rule.bindings[binding].is_constant);
-    let is_general = rule.lhs.operands.iter().all(is_free) && rule.exprs().all(|expr| expr.bindings().next().is_none());
+    let is_general = rule.lhs.operands.iter().all(is_free) && !rule.exprs().any(asks_value);
     is_general && rule.rhs.walk().filter_map(Term::alu).count() > 1
 }
 

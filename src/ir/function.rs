@@ -199,7 +199,8 @@ impl Function {
     }
 
     pub fn value_table<T: Clone>(&self, default: T) -> SideTable<Value, T> {
-        SideTable::filled(self.instrs.len(), default)
+        // The spare room saves a pass that adds a few instructions from moving the table.
+        SideTable::filled(self.instrs.len() + self.instrs.len() / 8 + 8, default)
     }
 
     pub fn block_table<T: Clone>(&self, default: T) -> SideTable<Block, T> {

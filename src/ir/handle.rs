@@ -140,7 +140,7 @@ impl<H: Handle, T: Clone> SideTable<H, T> {
 
     #[cold]
     fn grow(&mut self, index: usize) {
-        self.items.resize(index + index / 4 + 8, self.default.clone());
+        self.items.resize(index + index / 2 + 32, self.default.clone());
     }
 }
 

@@ -16,7 +16,7 @@ pub static PASS: Pass = Pass {
 };
 
 /// A shorter block has too little to reorder to be worth the time.
-const MIN_INSTRUCTIONS: usize = 8;
+const MIN_INSTRUCTIONS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 struct Node {

@@ -3,7 +3,7 @@
 use super::{Action, Optimizer, Step, Work};
 use crate::engine::{CompiledRules, RuleSet};
 use crate::lang::{
-    Errors, Library, Problem, Rule, Source, Span, StepArgument, StepSyntax, Word, parse_steps, spelling,
+    Arrow, Errors, Library, Problem, Rule, Source, Span, StepArgument, StepSyntax, Word, parse_steps, spelling,
 };
 use crate::passes::{self, OptionKind, OptionSpec, Options};
 use indexmap::IndexSet;
@@ -42,6 +42,11 @@ pub static SATURATE: RuleStep = RuleStep {
             name: "growth",
             summary: "How many times its first size an e-graph may grow",
             kind: OptionKind::Number { default: 8, max: 1000 },
+        },
+        OptionSpec {
+            name: "one_way",
+            summary: "Whether to apply the `=>` rules too, which `rewrite` may have done already",
+            kind: OptionKind::Word(&["yes", "no"]),
         },
         OptionSpec {
             name: "reach",
@@ -244,18 +249,21 @@ impl<'t, 'l> Resolver<'t, 'l> {
         }
         let takes_all = selectors.iter().all(|selector| selector.exclude);
         // The last argument that covers a rule decides.
-        let chosen = |rule: &Rule| {
+        let is_named = |rule: &Rule| {
             selectors.iter().rfind(|selector| selector.covers(rule)).map_or(takes_all, |selector| !selector.exclude)
         };
         let is_eager = step.name == REWRITE.name;
+        let takes_one_way = is_eager || options.is("one_way", "yes");
+        let chosen = |rule: &Rule| (takes_one_way || rule.arrow != Arrow::OneWay) && is_named(rule);
         let compiled = self.toolbox.compiled.clone();
-        let rules = self.toolbox.rule_sets.entry(format!("{} {words:?}", step.name)).or_insert_with(|| {
-            Arc::new(if is_eager {
-                RuleSet::for_rewrite(compiled, chosen)
-            } else {
-                RuleSet::for_saturate(compiled, chosen)
-            })
-        });
+        let rules =
+            self.toolbox.rule_sets.entry(format!("{} {words:?} {takes_one_way}", step.name)).or_insert_with(|| {
+                Arc::new(if is_eager {
+                    RuleSet::for_rewrite(compiled, chosen)
+                } else {
+                    RuleSet::for_saturate(compiled, chosen)
+                })
+            });
         let work = if is_eager { Work::Rewrite(rules.clone()) } else { Work::Saturate(rules.clone()) };
         Some(self.action(step.name, words, options, work))
     }

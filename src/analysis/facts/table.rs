@@ -25,6 +25,16 @@ pub struct FactTable {
     workgroup_size: Option<[u32; 3]>,
 }
 
+/// Copy propagation leaves a `vecN` only to users that ask nothing of it. Of the intrinsics, system values have bounds.
+#[inline]
+fn may_have_facts(op: Op) -> bool {
+    match op {
+        Op::Alu(op) => !op.is_vec(),
+        Op::Intrinsic(op, _) => op.info().sources == 0,
+        other => matches!(other, Op::Phi),
+    }
+}
+
 struct Sources<'a> {
     table: &'a FactTable,
     func: &'a Function,
@@ -99,6 +109,9 @@ impl FactTable {
     #[inline]
     pub fn record(&mut self, func: &Function, value: Value) -> Option<u64> {
         let (first, lanes) = (self.lanes.len(), func[value].shape.lanes);
+        if !may_have_facts(func[value].op) {
+            return None;
+        }
         let mut any = false;
         for lane in 0..lanes {
             let facts = self.derive(func, value, lane);
@@ -120,8 +133,6 @@ impl FactTable {
     fn derive(&self, func: &Function, value: Value, lane: u8) -> Option<Facts> {
         let (srcs, bits) = (func.srcs(value), func[value].shape.bits);
         match func[value].op {
-            // Copy propagation leaves a `vecN` to users that ask nothing of it.
-            Op::Alu(op) if op.is_vec() => None,
             Op::Alu(op @ (AluOp::Fmul | AluOp::Ffma)) if srcs[0] == srcs[1] => {
                 let square =
                     Facts { float: self.of_src(func, srcs[0], lane).float.square(bits), ..Facts::unknown(bits) };
