@@ -150,7 +150,7 @@ fn check_facts(ops: &str, modes: &[FloatMode]) {
         let condition = func[func.if_after(func.entry()).unwrap()].condition;
         // What is claimed of each value, and for which value of the condition.
         let (mut claims, mut outer) = (Vec::new(), Vec::new());
-        for &block in &cfg.dominator_order()[..] {
+        for &block in cfg.dominator_order() {
             table.enter(func, &cfg, block);
             let arm = cfg.succs(func.entry()).iter().position(|&first| first == block).map(|arm| arm == 0);
             for &value in func[block].instrs.iter().filter(|&&value| func[value].has_result()) {
