@@ -55,7 +55,7 @@ struct Tuning {
     #[arg(long, value_enum, default_value_t = Strategy::Evolve)]
     strategy: Strategy,
     /// How many pipelines to try
-    #[arg(long, value_name = "N", default_value_t = 3000)]
+    #[arg(long, value_name = "N", default_value_t = 2000)]
     budget: usize,
     /// Stop sooner, after this long; the result then depends on the machine
     #[arg(long, value_name = "N")]

@@ -7,6 +7,7 @@ use crate::lab::wording::{dot_string, one_line};
 use crate::lang::{Errors, Library};
 use crate::pipeline::{Action, Observer, Optimizer, RunError, SATURATE};
 use crate::text;
+use indexmap::IndexMap;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DrawError {
@@ -84,7 +85,13 @@ fn dot(view: &EGraphView, result: &Function, library: &Library, title: &str) -> 
     let mut edges = String::new();
     for (class, nodes) in view.iter().enumerate() {
         out += &format!("    subgraph cluster_{class} {{\n        label=\"\"; style=dashed;\n");
-        for (index, node) in nodes.iter().enumerate() {
+        // Extraction lists an instruction of the block both as itself and as a node.
+        let mut distinct = IndexMap::<_, &ViewNode>::new();
+        for node in nodes {
+            let shown = distinct.entry((&node.label, &node.children)).or_insert(node);
+            *shown = if node.is_extracted { node } else { shown };
+        }
+        for (index, node) in distinct.into_values().enumerate() {
             let fill = if node.is_extracted { ", style=filled, fillcolor=palegreen, color=black" } else { "" };
             out += &format!("        n{class}_{index} [label={}{fill}];\n", label(node));
             for (operand, &child) in node.children.iter().enumerate() {

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Logarithms are summed as integers, so that the order of adding does not matter.
 pub const LOG_UNIT: f64 = 1e9;
@@ -67,6 +68,17 @@ impl<'l> Bench<'l> {
     }
 
     pub fn measure(&mut self, genomes: &[&Genome], shaders: &[Shader], with_pressure: bool) -> Vec<Measured> {
+        self.measure_within(genomes, shaders, with_pressure, u64::MAX)
+    }
+
+    /// A pipeline whose work passes `max_work` fails, and is spared the shaders that are left.
+    pub fn measure_within(
+        &mut self,
+        genomes: &[&Genome],
+        shaders: &[Shader],
+        with_pressure: bool,
+        max_work: u64,
+    ) -> Vec<Measured> {
         let (mut segments, mut routes) = (IndexMap::new(), Vec::new());
         for genome in genomes {
             let texts = genome.segments().into_iter().chain(self.then.segments());
@@ -80,14 +92,24 @@ impl<'l> Bench<'l> {
         let race =
             Race { segments: segments.into_values().collect(), routes, target: &self.library.target, with_pressure };
         let nothing = || vec![Ok(Figures::default()); genomes.len()];
+        let spent: Vec<_> = genomes.iter().map(|_| AtomicU64::new(0)).collect();
+        let is_within = |route: usize| spent[route].load(Relaxed) <= max_work;
         let run = |shader: &Shader| {
             let mut results = nothing();
-            let runners = (0..genomes.len()).map(|route| Runner { route, position: 0, work: 0 });
-            race.run(shader.clone(), runners.collect(), &mut results);
+            let routes = (0..genomes.len()).filter(|&route| is_within(route));
+            race.run(
+                shader.clone(),
+                routes.map(|route| Runner { route, position: 0, work: 0 }).collect(),
+                &mut results,
+            );
+            for (spent, result) in spent.iter().zip(&results) {
+                spent.fetch_add(result.as_ref().map_or(0, |figures| figures.work), Relaxed);
+            }
             results
         };
         let sum = |a: Vec<_>, b: Vec<_>| a.into_iter().zip(b).map(|(a, b)| add(a, b)).collect();
-        shaders.par_iter().with_max_len(1).map(run).reduce(nothing, sum)
+        let totals = shaders.par_iter().with_max_len(1).map(run).reduce(nothing, sum).into_iter().enumerate();
+        totals.map(|(route, total)| if is_within(route) { total } else { Err("too much work".into()) }).collect()
     }
 }
 

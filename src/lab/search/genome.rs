@@ -1,7 +1,7 @@
 //! A pipeline as a flat list of steps and braces, which is easier to edit and to splice than a tree.
 
 use crate::lang::{StepArgument, StepSyntax, spelling};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
@@ -72,6 +72,13 @@ impl Genome {
             }
         }
         segments
+    }
+
+    /// How many distinct groups and option values the steps name.
+    pub fn arguments(&self) -> usize {
+        let calls = self.0.iter().filter_map(|token| if let Token::Call(call) = token { Some(call) } else { None });
+        let selectors: BTreeSet<_> = calls.clone().flat_map(|call| &call.selectors).collect();
+        selectors.len() + calls.flat_map(|call| &call.options).collect::<BTreeSet<_>>().len()
     }
 
     pub fn remove_braces(&mut self, open: usize) {

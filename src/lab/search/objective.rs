@@ -1,10 +1,13 @@
 //! What makes one pipeline better than another.
 
 use super::bench::{Figures, LOG_UNIT};
+use super::genome::Genome;
 use serde::Serialize;
 
 /// The percentage of cost that halving the work is worth where time is no aim. It keeps idle steps out.
 const TIDINESS: f64 = 0.05;
+/// The percentage that an argument must gain. Without it, every group that the sample has no use for is held back.
+const ARGUMENT: f64 = 0.02;
 /// Code that is not optimized has the least pressure, so the cost must stay within this ratio to the reference's.
 const MAX_COST_FOR_PRESSURE: f64 = 1.05;
 /// How steeply a score worsens beyond a bound.
@@ -50,13 +53,14 @@ impl Ratios {
 
 impl Goal {
     /// Lower is better.
-    pub(super) fn score(self, ratios: Ratios) -> f64 {
+    pub(super) fn score(self, genome: &Genome, ratios: Ratios) -> f64 {
         let beyond = |ratio: f64, bound: f64| PENALTY * libm::log(ratio / bound).max(0.0);
         let (aim, tradeoff) = match self.objective {
             Objective::Cost => (libm::log(ratios.cost), TIDINESS),
             Objective::CostTime => (libm::log(ratios.cost), self.tradeoff),
             Objective::Pressure => (libm::log(ratios.pressure) + beyond(ratios.cost, MAX_COST_FOR_PRESSURE), TIDINESS),
         };
-        aim + tradeoff / 100.0 * libm::log2(ratios.work) + beyond(ratios.work, self.max_work)
+        let percent = tradeoff * libm::log2(ratios.work) + ARGUMENT * genome.arguments() as f64;
+        aim + percent / 100.0 + beyond(ratios.work, self.max_work)
     }
 }

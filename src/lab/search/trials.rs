@@ -17,6 +17,8 @@ pub struct Trials<'a, 'l> {
     shaders: &'a [Shader],
     journal: Option<Journal>,
     reference: Figures,
+    /// The goal's bound or, if that is more, the work of the start.
+    max_work: u64,
     /// `None` for a pipeline that failed. The first is the start.
     tried: IndexMap<Genome, Option<Ratios>>,
     best: (Genome, Ratios),
@@ -38,18 +40,31 @@ impl<'a, 'l> Trials<'a, 'l> {
             measured.map_err(|cause| SearchError::Fails { passes: passes.into(), cause })
         };
         let reference = measure(reference, REFERENCE)?;
-        let first = Ratios::new(measure(start, &search.start)?, reference, shaders.len());
+        let first = measure(start, &search.start)?;
+        let max_work = first.work.max((search.goal.max_work * reference.work as f64) as u64);
+        let first = Ratios::new(first, reference, shaders.len());
         let open = |path| {
             // The reference's figures stand in for the code of the passes.
             let mut hasher = FxHasher::default();
-            (&search.then, reference.log_cost, reference.log_pressure, reference.work).hash(&mut hasher);
+            (&search.then, max_work, reference.log_cost, reference.log_pressure, reference.work).hash(&mut hasher);
             bench.library.sources.items().iter().for_each(|source| source.text.hash(&mut hasher));
             shaders.iter().for_each(|shader| text::print(shader).hash(&mut hasher));
             Journal::open(path, hasher.finish())
         };
         let journal = search.journal.as_deref().map(open).transpose()?;
         let tried = IndexMap::from([(start.clone(), Some(first))]);
-        Ok(Self { search, bench, shaders, journal, reference, tried, best: (start.clone(), first), started, progress })
+        Ok(Self {
+            search,
+            bench,
+            shaders,
+            journal,
+            reference,
+            max_work,
+            tried,
+            best: (start.clone(), first),
+            started,
+            progress,
+        })
     }
 
     /// The start does not count.
@@ -75,15 +90,13 @@ impl<'a, 'l> Trials<'a, 'l> {
         let mut new: IndexSet<_> = genomes.into_iter().filter(|genome| self.is_new(genome)).collect();
         new.truncate(if self.is_spent() { 0 } else { self.search.budget - self.count() });
         let (results, mut better) = (self.measure(&new)?, Vec::new());
-        let score = |ratios| self.search.goal.score(ratios);
+        let score = |(genome, ratios): &(Genome, Ratios)| self.search.goal.score(genome, *ratios);
         for (genome, result) in new.into_iter().zip(results) {
             let ratios = result.ok().map(|figures| Ratios::new(figures, self.reference, self.shaders.len()));
-            better.extend(
-                ratios.filter(|&ratios| score(ratios) < score(self.best.1)).map(|ratios| (genome.clone(), ratios)),
-            );
+            better.extend(ratios.map(|ratios| (genome.clone(), ratios)).filter(|new| score(new) < score(&self.best)));
             self.tried.insert(genome, ratios);
         }
-        better.sort_by(|a, b| score(a.1).total_cmp(&score(b.1)));
+        better.sort_by(|a, b| score(a).total_cmp(&score(b)));
         if let Some(best) = better.first() {
             self.best = best.clone();
         }
@@ -98,8 +111,8 @@ impl<'a, 'l> Trials<'a, 'l> {
         let missing: Vec<_> = (0..genomes.len()).filter(|&index| results[index].is_none()).collect();
         if !missing.is_empty() {
             let unknown: Vec<_> = missing.iter().map(|&index| &genomes[index]).collect();
-            let measured =
-                self.bench.measure(&unknown, self.shaders, self.search.goal.objective == Objective::Pressure);
+            let with_pressure = self.search.goal.objective == Objective::Pressure;
+            let measured = self.bench.measure_within(&unknown, self.shaders, with_pressure, self.max_work);
             for (index, result) in missing.into_iter().zip(measured) {
                 if let Some(journal) = &mut self.journal {
                     journal.record(genomes[index].to_string(), result.clone())?;
