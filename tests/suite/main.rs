@@ -27,3 +27,4 @@ mod support;
 mod tangled;
 mod trips;
 mod validator;
+mod workbench;
