@@ -1,6 +1,7 @@
 //! Runs two optimizers on each shader, which is read only once.
 
-use super::{Comparison, Row, diff};
+use super::diff::{self, Texts};
+use super::{Comparison, Row};
 use crate::analysis::Measures;
 use crate::engine::RuleWatcher;
 use crate::ir::{Shader, SideTable};
@@ -52,7 +53,7 @@ impl Contest<'_> {
         found: Found,
         mut after: Shader,
         is_new: &SideTable<RuleId, bool>,
-    ) -> Result<(Row, Option<[String; 2]>), Fault> {
+    ) -> Result<(Row, Option<Texts>), Fault> {
         let failed = |cause| Fault::Run { line: found.line, cause };
         let mut before = after.clone();
         self.baseline.run(&mut before).map_err(failed)?;

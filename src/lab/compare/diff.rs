@@ -17,8 +17,11 @@ const MAX_ROWS: usize = 400;
 const MAX_INSTRUCTIONS: u64 = 10_000;
 const CONTEXT_LINES: usize = 3;
 
+/// A shader as the baseline and the candidate leave it.
+pub(super) type Texts = [String; 2];
+
 /// The texts to diff, unless no measure changed or the shader is too long.
-pub(super) fn texts(record: &Record, before: &Shader, after: &Shader) -> Option<[String; 2]> {
+pub(super) fn texts(record: &Record, before: &Shader, after: &Shader) -> Option<Texts> {
     let is_affected = Measure::ALL.iter().any(|measure| measure.of(record).is_any());
     let is_short = record.instructions_before.max(record.instructions_after) <= MAX_INSTRUCTIONS;
     (is_affected && is_short).then(|| [before, after].map(text::print))
@@ -35,7 +38,7 @@ pub struct Diffs {
 struct Kept {
     rank: f64,
     place: (String, usize),
-    texts: [String; 2],
+    texts: Texts,
 }
 
 #[derive(Debug, Serialize)]
@@ -53,7 +56,7 @@ enum DiffRow<'a> {
 }
 
 impl Diffs {
-    pub(super) fn offer(&mut self, record: &Record, texts: [String; 2]) {
+    pub(super) fn offer(&mut self, record: &Record, texts: Texts) {
         let rank = Measure::Cost.of(record).rank();
         let position = self.kept.partition_point(|kept| kept.rank <= rank);
         self.kept.insert(position, Kept { rank, place: (record.file.clone(), record.line), texts });
@@ -68,7 +71,7 @@ impl Diffs {
     }
 }
 
-fn side_by_side(texts: &[String; 2]) -> Diff<'_> {
+fn side_by_side(texts: &Texts) -> Diff<'_> {
     let [before, after] = texts.each_ref().map(|text| {
         let lines = text.lines().map(|line| line.trim());
         lines.filter(|line| !line.starts_with("//")).collect::<Vec<_>>()

@@ -32,6 +32,7 @@ pub use results::compare_results;
 pub use statistics::{Interval, Spread};
 
 use crate::pipeline::batch::Record;
+use diff::Texts;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -56,7 +57,7 @@ pub struct Comparison {
 
 impl Comparison {
     /// Adds a shader, with its two texts if a diff is wanted.
-    fn push(&mut self, row: Row, texts: Option<[String; 2]>) {
+    fn push(&mut self, row: Row, texts: Option<Texts>) {
         if let Some(texts) = texts {
             self.diffs.offer(&row.record, texts);
         }

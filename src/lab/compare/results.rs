@@ -1,6 +1,7 @@
 //! Compares results that are already on disk, whichever optimizer made them.
 
-use super::{Comparison, Row, diff};
+use super::diff::{self, Texts};
+use super::{Comparison, Row};
 use crate::analysis::Measures;
 use crate::ir::Target;
 use crate::pipeline::batch::{self, Failure, Found, Input, Record};
@@ -49,7 +50,7 @@ fn compare_files(
     [baseline, candidate]: &[Input; 2],
     target: &Target,
     keeps_diffs: bool,
-) -> Result<Vec<(Row, Option<[String; 2]>)>, Failure> {
+) -> Result<Vec<(Row, Option<Texts>)>, Failure> {
     let open = |input: &Input| input.dumps().map_err(|error| Failure::new(&input.path, error));
     let read = |input: &Input, dump: Result<Dump, LogError>| {
         let dump = dump.map_err(|error| Failure::new(&input.path, error))?;

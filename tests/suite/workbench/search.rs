@@ -19,6 +19,8 @@ fn it_mends_a_poor_pipeline_and_the_winner_loads() {
     let column = |measure: &str| front.iter().map(|entry| entry["training"][measure].as_f64()).collect::<Vec<_>>();
     assert!(front.len() > 1 && column("work").is_sorted() && column("cost").iter().rev().is_sorted(), "{front:?}");
 
+    assert!(column("work").last().unwrap() <= &Some(3.0));
+
     // Steps that the search shared give what the whole pipeline gives alone.
     let report = desk.json("ruleopt compare --add found.rules --passes found --validate examples/shaders --json -");
     let cost = |shader: &Value, side: &str| shader["cost"][side].as_f64().unwrap();
