@@ -193,7 +193,10 @@ impl Forms {
         for &value in &func[block].instrs {
             if let Some((_, ring)) = classify(func, value).filter(|_| !self.entries[value].is_inner) {
                 let mut sum = Sum { ring, terms: SmallVec::new(), value: Some(value), is_dirty: false };
-                self.terms(func, value, false, &mut sum);
+                let plain_additions = self.terms(func, value, false, &mut sum);
+                // Grouped well, a sum needs a plain addition only to join two terms that are no products.
+                let needed = sum.terms.iter().filter(|term| term.factors.len() < 2).count().saturating_sub(1);
+                sum.is_dirty |= self.fuses(ring) && plain_additions > needed;
                 self.entries[value].sum = Some(self.sums.push(sum));
             }
         }
@@ -209,9 +212,9 @@ impl Forms {
         }
     }
 
-    /// Adds the terms of an instruction of the tree to its sum.
-    fn terms(&self, func: &Function, value: Value, negative: bool, sum: &mut Sum) {
-        let Some((kind, _)) = classify(func, value) else { return };
+    /// Adds the terms of an instruction of the tree to its sum. Counts the additions there that have no product to fuse.
+    fn terms(&self, func: &Function, value: Value, negative: bool, sum: &mut Sum) -> usize {
+        let Some((kind, _)) = classify(func, value) else { return 0 };
         let srcs = func.srcs(value);
         if let Kind::Multiply | Kind::Shift | Kind::MultiplyAdd = kind {
             let mut product = Product { term: Term { factors: smallvec![], negative }, constants: smallvec![] };
@@ -225,9 +228,12 @@ impl Forms {
             Kind::MultiplyAdd => &[(2, false)],
             Kind::Multiply | Kind::Shift => &[],
         };
+        let (mut plain_additions, mut fuses) = (0, !matches!(kind, Kind::Add | Kind::Subtract));
         for &(index, flips) in addends {
             if self.is_inner(srcs[index].value) {
-                self.terms(func, srcs[index].value, negative != flips, sum);
+                let before = sum.terms.len();
+                plain_additions += self.terms(func, srcs[index].value, negative != flips, sum);
+                fuses |= matches!(&sum.terms[before..], [only] if only.factors.len() > 1);
             } else {
                 let mut product = Product {
                     term: Term { factors: smallvec![], negative: negative != flips },
@@ -237,6 +243,7 @@ impl Forms {
                 product.finish(sum);
             }
         }
+        plain_additions + usize::from(!fuses)
     }
 
     fn is_inner(&self, value: Value) -> bool {
