@@ -84,11 +84,10 @@ fn spread_constants(forms: &mut Forms, id: SumId) {
     let fuses = forms.fuses(ring);
     for index in (0..forms.sums[id].terms.len()).rev() {
         let outer = &forms.sums[id].terms;
-        let Some((&[atom @ Atom::Lane(value, _)], scale)) = outer.get(index).map(|term| split(term, ring)) else {
+        let Some((&[atom], scale)) = outer.get(index).map(|term| split(term, ring)) else {
             continue;
         };
-        let Some(inner) = forms.sum_of(atom).filter(|&inner| forms.uses[value] == 1 && forms.sums[inner].ring == ring)
-        else {
+        let Some(inner) = forms.private_sum(atom, ring) else {
             continue;
         };
         let mut spread = Sum { ring, terms: outer.clone(), value: forms.sums[id].value, is_dirty: true };
@@ -101,7 +100,7 @@ fn spread_constants(forms: &mut Forms, id: SumId) {
         let before = cost(outer.iter(), ring, fuses) + cost(forms.sums[inner].terms.iter(), ring, fuses);
         if spread.terms.len() <= MAX_LEAVES as usize && cost(spread.terms.iter(), ring, fuses) < before {
             forms.sums[id] = spread;
-            (forms.sums[inner].terms, forms.sums[inner].is_dirty) = (Terms::new(), false);
+            forms.retire(inner);
         }
     }
 }

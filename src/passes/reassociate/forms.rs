@@ -33,6 +33,16 @@ impl Term {
         Self { factors, negative }
     }
 
+    pub fn times(&self, factor: Atom) -> Self {
+        let mut product = self.clone();
+        product.factors.insert(product.factors.partition_point(|&other| other < factor), factor);
+        product
+    }
+
+    pub fn negated(self) -> Self {
+        Self { negative: !self.negative, ..self }
+    }
+
     /// The term without one occurrence of a factor.
     pub fn without(&self, factor: Atom) -> Option<Self> {
         let position = self.factors.iter().position(|&own| own == factor)?;
@@ -157,6 +167,18 @@ impl Forms {
     pub fn sum_of(&self, atom: Atom) -> Option<SumId> {
         let Atom::Lane(value, _) = atom else { return None };
         self.entries[value].sum.filter(|_| self.entries[value].block == self.block)
+    }
+
+    /// The sum that an atom is the root of, if nothing else uses it.
+    pub fn private_sum(&self, atom: Atom, ring: Ring) -> Option<SumId> {
+        let is_private =
+            |&id: &SumId| self.sums[id].ring == ring && self.sums[id].value.is_some_and(|value| self.uses[value] == 1);
+        self.sum_of(atom).filter(is_private)
+    }
+
+    /// Forgets a private sum whose terms have moved into its user.
+    pub fn retire(&mut self, id: SumId) {
+        (self.sums[id].terms, self.sums[id].is_dirty) = (SmallVec::new(), false);
     }
 
     pub fn add(&mut self, ring: Ring, terms: SmallVec<[Term; 2]>) -> Atom {

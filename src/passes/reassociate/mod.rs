@@ -11,6 +11,7 @@ mod emit;
 mod factor;
 mod forms;
 mod matrices;
+mod mixes;
 mod pairs;
 
 use super::dce::dce;
@@ -42,6 +43,7 @@ pub fn reassociate(func: &mut Function, cx: &mut Context) -> Changed {
                 if matrices::transpose(&mut forms) {
                     transposed = true;
                 } else {
+                    mixes::share_ends(&mut forms);
                     // A factor taken out of one sum can break up a pair that all the lanes of a vector share.
                     if factor::has_common_factor(&forms) {
                         pairs::share(&mut forms, 3, &computed, dominates);

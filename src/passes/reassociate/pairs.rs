@@ -119,10 +119,9 @@ fn with_pair(
     if join == Join::Product {
         for term in &mut terms {
             while can_shorten(forms, id, term)
-                && let Some(mut rest) = term.without(a).and_then(|rest| rest.without(b))
+                && let Some(rest) = term.without(a).and_then(|rest| rest.without(b))
             {
-                rest.factors.push(shared);
-                (*term, saved) = (Term::of(&rest.factors, rest.negative), saved + 1);
+                (*term, saved) = (rest.times(shared), saved + 1);
             }
         }
     } else {
