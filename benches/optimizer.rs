@@ -7,7 +7,7 @@ use criterion::{BatchSize, BenchmarkId, Criterion, SamplingMode, Throughput, cri
 use ruleopt::ir::Shader;
 use ruleopt::lang::Library;
 use ruleopt::pipeline::{Optimizer, Toolbox};
-use ruleopt::verify::generate::{Outline, Recipe, generate};
+use ruleopt::verify::{Outline, Recipe, generate};
 use ruleopt::{passes, text};
 use std::time::Duration;
 
