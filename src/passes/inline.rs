@@ -47,8 +47,10 @@ fn callees(func: &Function) -> impl Iterator<Item = FunctionId> {
 
 /// The functions that are used from outside, and all that they call, in post-order; and which of them are called.
 fn callees_first(shader: &Shader) -> (Vec<FunctionId>, SideTable<FunctionId, bool>) {
+    let preambles: Vec<_> = shader.functions.items().iter().filter_map(|func| func.preamble.as_deref()).collect();
     let is_root = |func: &Function| {
-        func.is_entry_point() || func.attributes.contains("(exported)") || func.attributes.contains("(preamble)")
+        let is_preamble = func.attributes.contains("(preamble)") || preambles.contains(&&*func.name);
+        func.is_entry_point() || func.attributes.contains("(exported)") || is_preamble
     };
     let mut roots: Vec<_> = shader.functions.iter().filter(|(_, func)| is_root(func)).map(|(id, _)| id).collect();
     match shader.entry_point() {

@@ -4,19 +4,20 @@
 //! It is a bottom-up list scheduler with Sethi and Ullman's labels as the estimate for whole trees. A new order is kept
 //! only if the block's peak is lower.
 
-use super::{Context, Pass, Run};
+use super::{Context, OptionKind, OptionSpec, Pass, Run};
 use crate::analysis::register_sizes;
 use crate::ir::{Block, Cfg, Changed, Function, Purity, SideTable, Value};
 
 pub static PASS: Pass = Pass {
     name: "schedule",
     summary: "Delays pure instructions within their block, to lower register pressure",
-    options: &[],
-    run: Run::Function(|func, cx, _| schedule(func, cx)),
+    options: &[OptionSpec {
+        name: "shortest",
+        summary: "Leaves blocks with fewer instructions alone, to save time",
+        kind: OptionKind::Number { default: 2, max: 1_000_000 },
+    }],
+    run: Run::Function(|func, cx, options| schedule(func, cx, options.number("shortest") as usize)),
 };
-
-/// A shorter block has too little to reorder to be worth the time.
-const MIN_INSTRUCTIONS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 struct Node {
@@ -33,14 +34,14 @@ struct Node {
     live_in_walk: u32,
 }
 
-pub fn schedule(func: &mut Function, cx: &mut Context) -> Changed {
+pub fn schedule(func: &mut Function, cx: &mut Context, shortest: usize) -> Changed {
     let cfg = cx.cfg(func);
     let (nodes, sizes) = (func.value_table(Node::default()), register_sizes(func, cx.module));
     let mut scheduler = Scheduler { cfg: &cfg, nodes, sizes, walk: 0, block: func.entry() };
     scheduler.find_uses(func);
     let mut changed = Changed::No;
     for &block in cfg.order() {
-        if func[block].instrs.len() >= MIN_INSTRUCTIONS {
+        if func[block].instrs.len() >= shortest {
             scheduler.block = block;
             scheduler.label(func, cx);
             let order = scheduler.reorder(func);
