@@ -27,7 +27,10 @@ pub fn check(library: &Library, id: RuleId) -> Finding {
         let alone = format!("rewrite({0}.{1}); saturate({0}.{1})", rule.group, rule.name);
         Ok((toolbox.optimizer("vars_to_ssa")?, toolbox.optimizer(&alone)?.validating(true)))
     });
-    let Ok((prepare, alone)) = optimizers else { return Finding::Tested("it cannot be run on its own".into()) };
+    let (prepare, alone) = match optimizers {
+        Ok(optimizers) => optimizers,
+        Err(errors) => return Finding::Tested(format!("it cannot be run on its own: {errors}")),
+    };
     let (mut counter, mut shaders) = (Counter(id, 0), 0);
     for seed in 0..MAX_SHADERS {
         let mut before = generate(seed, &Recipe::default());
