@@ -81,6 +81,19 @@ fn each_mistake_is_reported_on_its_line() {
 }
 
 #[test]
+fn a_variable_that_could_not_be_printed_is_refused() {
+    let cases = [
+        ("32 %a = deref_var &a (shared uint) 32 %b = deref_var &b (shared uint)", "no variable can have"),
+        ("32 %a = deref_var &a (shader_in float)VARYING_SLOT_VAR0, 0, 0)", "no variable can have"),
+        ("decl_var shared coopmat<float, 16 a\n@demote", "a type and a name"),
+    ];
+    for (source, message) in cases {
+        let error = text::read(source).expect_err(source);
+        assert!(error.line == 1 && error.message.contains(message), "{source}\n{error}");
+    }
+}
+
+#[test]
 fn a_call_to_one_of_two_namesakes_is_refused() {
     let twin = "decl_function (null) ()\nimpl (null) {\n}\n";
     let error = text::read(&format!("{HEAD}call (null)\n}}\n{twin}{twin}")).unwrap_err();

@@ -2,7 +2,7 @@
 
 use super::body::Body;
 use super::scan::{Parsed, Scanner, fail, respaced, without_comment};
-use super::variable::{implied_variable, split_parenthesized};
+use super::variable::{implied_variable, is_declarable, split_parenthesized};
 use crate::ir::{Deref, DerefKind, Flags, Modes, Op, Shape, Src, Type, Value, bit_mask};
 use crate::text::words::{PRECISIONS, mode_named};
 
@@ -30,6 +30,13 @@ impl<'t> Body<'_, 't> {
         let var = match (self.reader.variables.get(name), pointee) {
             (Some(&var), _) => var,
             (None, Some((mode, ty))) if self.is_fragment && mode.bits().is_power_of_two() => {
+                let type_name = module.types.name(ty);
+                if !is_declarable(name, type_name) {
+                    return fail(
+                        line.offset(),
+                        format!("no variable can have the name `{name}` and the type `{type_name}`"),
+                    );
+                }
                 *self.reader.variables.entry(name).or_insert(implied_variable(module, name, ty, mode, None))
             }
             _ => return fail(line.offset(), format!("the variable `{name}` is not declared")),

@@ -71,6 +71,14 @@ impl<'t> Reader<'t> {
     }
 }
 
+/// Whether a declaration could spell this name and type. Those of two lines that have run together fail.
+pub fn is_declarable(name: &str, ty: &str) -> bool {
+    let text = format!("INTERP_MODE_NONE none {ty} {name}");
+    let mut line = Scanner::new(&text);
+    qualifiers(&mut line, Modes::SHADER_TEMP);
+    type_name(&mut line) == ty && !name.contains('=') && split_parenthesized(without_comment(line.rest())).0 == name
+}
+
 /// Declares a variable that the text only implies.
 pub fn implied_variable(module: &mut Module, name: &str, ty: Type, mode: Modes, location: Option<String>) -> Var {
     let qualifiers = module.names.intern(format!("{} INTERP_MODE_NONE none ", declared_mode(mode)).into());
@@ -152,11 +160,17 @@ fn is_image_next(mut line: Scanner) -> bool {
         && !matches!(line.peek(), None | Some(b'(' | b'='))
 }
 
-/// A type's name, which has spaces only inside brackets, as in `coopmat<float, 16, 16>`.
+/// A type's name, which has spaces only inside brackets, as in `coopmat<float, 16, 16>`. It is empty if one stays open.
 fn type_name<'t>(line: &mut Scanner<'t>) -> &'t str {
     let depth = std::cell::Cell::new(0);
-    line.take_while(|byte| {
+    let mut after = *line;
+    let name = after.take_while(|byte| {
         depth.set(depth.get() + i32::from(b"<{".contains(&byte)) - i32::from(b">}".contains(&byte)));
         depth.get() > 0 || !byte.is_ascii_whitespace()
-    })
+    });
+    if depth.get() > 0 {
+        return "";
+    }
+    *line = after;
+    name
 }
