@@ -66,6 +66,7 @@ fn each_mistake_is_reported_on_its_line() {
         (format!("{truth}if %c {{\n}}\n1 %d = phi %c"), 4, "2 predecessors"),
         (format!("block b0:\n{truth}if %c {{\nblock b1:\n}}\n1 %d = phi b1: %c, b0: %c"), 6, "no predecessor"),
         ("32x2 %v = undefined\nif %v {\n}".into(), 2, "one boolean"),
+        ("vec4 ssa_2 = intrinsic load_var () (palette[0 +// one)".into(), 1, "a comment cannot start"),
         ("break".into(), 1, "outside a loop"),
         (format!("return\n{one}"), 2, "nothing can follow"),
         ("loop {\nblock b1:\nblock b2:\n}".into(), 3, "two blocks in a row"),
@@ -91,6 +92,14 @@ fn a_variable_that_could_not_be_printed_is_refused() {
         let error = text::read(source).expect_err(source);
         assert!(error.line == 1 && error.message.contains(message), "{source}\n{error}");
     }
+}
+
+#[test]
+fn a_parameter_with_an_odd_name_reads_back() {
+    let source = "decl_function f (32 $first one)\nimpl f {\n}\nimpl main {\n32 %a = undefined\ncall f %a\n}\n";
+    let printed = reprinted(source);
+    assert!(printed.contains("call f $first one %0"), "{printed}");
+    assert_eq!(reprinted(&printed), printed);
 }
 
 #[test]

@@ -282,7 +282,12 @@ impl<'t> Body<'_, 't> {
         }
         let mut srcs = Sources::new();
         while !line.is_done() {
-            if !line.is_at_operand() || { line }.word().starts_with('r') && line.rest().contains('%') {
+            // An argument may follow the name of its parameter. The old syntax has no `%` to show where that ends.
+            let mut named = line;
+            named.take_while(|byte| !b"%,/".contains(&byte));
+            if named.peek() == Some(b'%') {
+                line = named;
+            } else if !line.is_at_operand() {
                 let _parameter = line.take_while(|byte| is_word_byte(byte) || b".@#[]-".contains(&byte));
             }
             srcs.push(Src::new(self.operand(&mut line)?));

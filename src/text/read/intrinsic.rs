@@ -57,6 +57,9 @@ impl<'t> Body<'_, 't> {
         shape: Shape,
         offset: usize,
     ) -> Parsed<Op> {
+        if indices.contains("//") {
+            return fail(offset, "a comment cannot start inside the indices");
+        }
         let fits = |op: &Intrinsic| {
             usize::from(op.info().sources) == sources && op.info().has_result == (shape != Shape::NONE)
         };

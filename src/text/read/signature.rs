@@ -49,7 +49,7 @@ fn parameters(line: &mut Scanner) -> Parsed<Vec<Param>> {
             line.expect(",")?;
         }
         let shape = line.shape()?;
-        let name = line.take_while(|byte| !b",)".contains(&byte)).trim_ascii_end();
+        let name = line.take_while(|byte| !b",)%/".contains(&byte)).trim_ascii_end();
         params.push(Param { shape, name: (!name.is_empty()).then(|| name.into()) });
     }
     Ok(params)
