@@ -1,6 +1,7 @@
 //! Any bytes give shaders or errors, and each shader that is read prints to text that reads back unchanged.
 //!
-//!     cargo fuzz run --dev --fuzz-dir tests/fuzz --sanitizer none nir tests/fuzz/corpus/nir tests/cases
+//!     mkdir -p .ci/fuzz/corpus/nir
+//!     cargo fuzz run --dev --fuzz-dir .ci/fuzz --sanitizer none nir .ci/fuzz/corpus/nir tests/cases
 
 #![no_main]
 

@@ -1,6 +1,7 @@
 //! Any text gives a library, or errors that can be shown.
 //!
-//!     cargo fuzz run --dev --fuzz-dir tests/fuzz --sanitizer none rules tests/fuzz/corpus/rules rules -- -max_len=2000
+//!     mkdir -p .ci/fuzz/corpus/rules
+//!     cargo fuzz run --dev --fuzz-dir .ci/fuzz --sanitizer none rules .ci/fuzz/corpus/rules rules -- -max_len=2000
 
 #![no_main]
 
