@@ -17,7 +17,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// What has run before a step, so that it sees the kind of code that it gets in a real pipeline.
 fn lead_in(step: &str) -> &'static str {
     match step {
-        "default" | "max" | "inline" | "lower_returns" => "none",
+        "default" | "inline" | "lower_returns" => "none",
         "vars_to_ssa" => "inline",
         "scalarize" | "rewrite" | "dce" => "inline; vars_to_ssa",
         "to_ssa" => "prepare; from_ssa",
