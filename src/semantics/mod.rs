@@ -13,7 +13,7 @@ pub use concrete::{Word, fold, is_understood};
 pub use domain::{Domain, Primitive, Rounding};
 pub use floats::{epsilon, float_pattern, float_value, largest_finite, smallest_normal};
 pub use interpret::{
-    Address, Cells, Event, Failure, Fate, Given, Hints, Inputs, MAX_INVOCATIONS, Marks, OnUndefined, Program, Record,
-    Run, Settings, Space, Trace, Tracked, Tracker, Writes, interpret,
+    Address, Cells, Event, Failure, Fate, Given, Hints, Inputs, MAX_INVOCATIONS, Marks, OnUndefined, Outcomes, Program,
+    Record, Run, Seed, Settings, Space, Trace, Tracked, Tracker, Writes, interpret,
 };
 pub use opcodes::{Lanes, apply, apply_lane};

@@ -1,7 +1,9 @@
 //! Runs one shader, and tells what it did in words.
 
 use crate::ir::{FunctionId, Op, Shader, SideTable, Target, Value};
-use crate::semantics::{Event, Failure, Fate, Given, Hints, Inputs, Marks, Program, Run, Settings, Tracked, interpret};
+use crate::semantics::{
+    Event, Failure, Fate, Given, Hints, Inputs, Marks, Program, Run, Seed, Settings, Tracked, interpret,
+};
 use std::fmt::{self, Write};
 
 #[derive(Clone, Debug)]
@@ -12,7 +14,7 @@ pub struct RunOptions {
     /// Whether storage buffers that are not `restrict` are one.
     pub alias_buffers: bool,
     /// Runs as [`equiv`](super::equiv) does: each invocation sees arbitrary writes of others, and the seed says whether
-    /// buffers are one.
+    /// buffers are one and, unless `invocations` is changed, how many run.
     pub as_in_equiv: bool,
     pub step_limit: u64,
 }
@@ -48,9 +50,12 @@ pub fn execute(
 ) -> Execution {
     let program = Program::new(shader);
     let hints = Hints::new(&program);
-    let mut inputs = Inputs::new(&hints, options.seed);
+    let mut inputs = Inputs::new(&hints, Seed(options.seed));
     inputs.alias_buffers = options.alias_buffers || options.as_in_equiv && inputs.alias_buffers;
-    (inputs.invocations, inputs.given) = (options.invocations, options.given.clone());
+    if !options.as_in_equiv || options.invocations != RunOptions::default().invocations {
+        inputs.invocations = options.invocations;
+    }
+    inputs.given = options.given.clone();
     let mut numbers = SideTable::<FunctionId, SideTable<Value, usize>>::default();
     for (id, func) in shader.bodies() {
         func.values()
@@ -134,8 +139,7 @@ impl fmt::Display for Execution {
         for (lane, record) in self.run.invocations.iter().enumerate() {
             writeln!(f, "invocation {lane}")?;
             let given_up = if let Fate::Undefined(why) = record.fate { Some(why) } else { None };
-            let shown = record.events.len() - usize::from(given_up.is_some() && self.failure().is_none());
-            record.events[..shown].iter().try_for_each(|event| self.write_event(f, event))?;
+            record.events.iter().try_for_each(|event| self.write_event(f, event))?;
             given_up.map_or(Ok(()), |why| writeln!(f, "    stopped: {why}"))?;
         }
         writeln!(f, "executed cost {} in {} invocations", self.cost, self.run.invocations.len())

@@ -2,10 +2,10 @@
 
 use super::action::{Action, Direction, Place, Transfer};
 use super::address::{Address, Space, footprint, mix, stride};
-use super::inputs::fraction;
 use super::invocation::{Event, Writes};
 use super::machine::{Frame, Machine};
 use super::pointer::{aliased_root, space_of};
+use super::style::fraction;
 use super::{Cells, Failure, Marks, OnUndefined, Tracked};
 use crate::ir::{Access, AluOp, BaseType, Flags, Handle, Modes, Stage, Value};
 
@@ -38,6 +38,7 @@ impl Machine<'_, '_, '_> {
         let is_hoistable = transfer.access.intersects(Access::SPECULATABLE | Access::REORDERABLE)
             && self.settings.on_undefined == OnUndefined::CarryOn;
         let is_volatile = transfer.access.contains(Access::VOLATILE) && space.is_visible();
+        let system = if space == Space::System { self.system_name(frame, func.arg(value, 0)) } else { None };
         for lane in self.active {
             let start = self.locate(frame, value, &transfer.place, lane);
             if transfer.direction != Direction::Load
@@ -72,9 +73,8 @@ impl Machine<'_, '_, '_> {
                         self.atomic(op, spot, lane, operands.collect())
                     }
                     Direction::Load if space == Space::System => {
-                        let name = self.system_name(frame, func.arg(value, 0)).unwrap_or_default();
                         let offset = spot.address.0.wrapping_sub(spot.address.root_of().0) / step;
-                        self.system(&name, offset as usize % 16, lane, bits)
+                        self.system(system.as_deref().unwrap_or(""), offset as usize % 16, lane, bits)
                     }
                     Direction::Load if is_volatile => {
                         self.announce("volatile load", spot, lane, Vec::new());

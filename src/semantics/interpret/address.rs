@@ -16,7 +16,8 @@ pub fn mix(a: u64, b: u64) -> u64 {
 }
 
 pub fn digest(text: &str) -> u64 {
-    text.bytes().fold(0, |all, byte| mix(all, byte.into()))
+    let word = |bytes: &[u8]| bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    text.as_bytes().chunks(8).map(word).fold(0, mix)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,39 +2,57 @@
 
 use super::address::{digest, mix};
 use super::machine::{Frame, Machine};
-use super::{Marks, Tracked};
+use super::{Marks, Outcomes, Tracked};
 use crate::ir::{AluOp, BaseType, Flags, Value, bit_mask};
 use crate::semantics::{apply, apply_lane};
 
+/// No opcode that works lane by lane has more sources.
+const MAX_LANE_SOURCES: usize = 4;
+
 impl Machine<'_, '_, '_> {
-    pub(super) fn arithmetic(&mut self, frame: &mut Frame, value: Value, op: AluOp) {
+    pub(super) fn arithmetic(&mut self, frame: &mut Frame, value: Value, op: AluOp) -> Outcomes {
         let func = frame.func;
         let (srcs, flags) = (func.srcs(value), func[value].flags);
         let operand = |frame: &Frame, index: usize, component: usize, lane| {
             frame.get(srcs[index].value, srcs[index].swizzle.lane(component as u8).into(), lane)
         };
+        let mut outcomes = Outcomes::empty();
         if op == AluOp::Mov {
-            return frame.define(value, self.active, |frame, component, lane| operand(frame, 0, component, lane));
-        }
-        if op.is_vec() {
-            return frame.define(value, self.active, |frame, component, lane| operand(frame, component, 0, lane));
-        }
-        if op.is_per_lane() {
-            let bits = func[value].shape.bits;
-            return frame.define(value, self.active, |frame, component, lane| {
-                self.compute(op, flags, bits, |index| operand(frame, index, component, lane))
+            frame.define(value, self.active, |frame, component, lane| operand(frame, 0, component, lane));
+        } else if op.is_vec() {
+            frame.define(value, self.active, |frame, component, lane| operand(frame, component, 0, lane));
+        } else if op.is_per_lane() {
+            // Most values are the same in every invocation, and so need computing only once.
+            let (mut operands, mut last) = ([Tracked::default(); MAX_LANE_SOURCES], None);
+            frame.define(value, self.active, |frame, component, lane| {
+                for (index, held) in operands[..srcs.len()].iter_mut().enumerate() {
+                    let new = operand(frame, index, component, lane);
+                    if std::mem::replace(held, new) != new {
+                        last = None;
+                    }
+                }
+                *last.get_or_insert_with(|| {
+                    let result = self.compute(op, flags, func[value].shape.bits, |index| operands[index]);
+                    outcomes |= Outcomes::of(result, &operands[..srcs.len()]);
+                    result
+                })
             });
-        }
-        for lane in self.active {
-            self.begin(op, flags);
-            let read = |index, component| self.checked(op, index, operand(frame, index, component, lane));
-            let Some(results) = apply(&self.tracker, op, self.inputs.hints.float_mode, read) else {
-                return self.uninterpreted(frame, value, op.name());
-            };
-            for (component, &result) in (0..frame.width(value)).zip(results.iter().cycle()) {
-                frame.set(value, component, lane, self.finish(op, result));
+        } else {
+            for lane in self.active {
+                self.begin(op, flags);
+                let read = |index, component| self.checked(op, index, operand(frame, index, component, lane));
+                let Some(results) = apply(&self.tracker, op, self.inputs.hints.float_mode, read) else {
+                    self.uninterpreted(frame, value, op.name());
+                    break;
+                };
+                for (component, &result) in (0..frame.width(value)).zip(results.iter().cycle()) {
+                    let result = self.finish(op, result);
+                    outcomes |= Outcomes::of(result, &[]);
+                    frame.set(value, component, lane, result);
+                }
             }
         }
+        outcomes
     }
 
     /// One component of a per-lane opcode, whose result has `bits`.
@@ -139,6 +157,8 @@ fn is_outside_domain(op: AluOp, operand: impl Fn(usize) -> Tracked) -> bool {
     use AluOp::*;
     match op {
         Udiv | Umod | Idiv | Irem | Imod => operand(1).pattern == 0,
+        // Rounding has a choice of whole numbers here, and `f2i(u2f(x))` may become `x`.
+        F2i32 | F2u32 | F2i64 | F2u64 | F2i16 | F2u16 => operand(0).error >= 1.0,
         Fpow => {
             let (base, exponent) = (operand(0).word().float(), operand(1).word().float());
             base < 0.0 || base == 0.0 && exponent <= 0.0

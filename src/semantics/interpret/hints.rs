@@ -3,7 +3,7 @@
 use super::action::{Action, plain_root};
 use super::address::{Address, Space};
 use super::program::Program;
-use crate::ir::{Access, BaseType, FloatMode, Intrinsic, Modes, Module, Op, Stage, Variable};
+use crate::ir::{Access, AluOp, BaseType, FloatMode, Intrinsic, Modes, Module, Op, Stage, Variable};
 use crate::semantics::Word;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
@@ -13,6 +13,8 @@ pub struct Hints {
     pub(super) float_mode: FloatMode,
     pub(super) workgroup: Option<[u32; 3]>,
     pub(super) subgroup_sizes: (u64, u64),
+    /// Whether an invocation can see the values of another, as through a derivative or a ballot.
+    pub(super) crosses_lanes: bool,
     /// The constants that values are compared with, which are the inputs most likely to matter.
     pub(super) compared_ints: Vec<u64>,
     pub(super) compared_floats: Vec<f64>,
@@ -40,6 +42,7 @@ impl Hints {
             float_mode: module.float_mode(),
             workgroup: module.workgroup_size(),
             subgroup_sizes: (number("min_subgroup_size").unwrap_or(1), number("max_subgroup_size").unwrap_or(128)),
+            crosses_lanes: program.actions.iter().any(|action| matches!(action, Action::Subgroup { .. })),
             compared_ints: Vec::new(),
             compared_floats: Vec::new(),
             ambiguous: plain_roots.filter(|&root| !seen.insert(root)).collect(),
@@ -62,11 +65,12 @@ impl Hints {
 
     fn scan(&mut self, program: &Program) {
         let module = &program.shader.module;
-        let (mut ints, mut floats) = (IndexSet::from([0, 1]), IndexSet::from([Word::from_float(32, 0.0)]));
+        let (mut ints, mut floats) =
+            (IndexSet::from([0, 1]), IndexSet::from([0.0, 1.0].map(|value| Word::from_float(32, value))));
         for (id, func) in program.shader.bodies() {
             for value in func.values() {
                 match func[value].op {
-                    Op::Alu(op) if op.info().result.base == BaseType::Bool => {
+                    Op::Alu(op) if is_decision(op) => {
                         for src in func.srcs(value) {
                             let Some(pattern) = func.const_lane(src.value, src.swizzle.lane(0)) else { continue };
                             if op.involves_float() {
@@ -101,6 +105,12 @@ impl Hints {
         let is_written = self.written.contains(&(space, None)) || self.written.contains(&(space, Some(root)));
         !is_alone && !is_own && !self.constant.contains(&root) && is_written
     }
+}
+
+/// Whether an opcode does one thing on one side of a constant, and another on the other.
+fn is_decision(op: AluOp) -> bool {
+    use AluOp::*;
+    op.info().result.base == BaseType::Bool || matches!(op, Fmin | Fmax | Imin | Imax | Umin | Umax)
 }
 
 /// Whether a buffer at this binding is `restrict`. Declarations do not show their descriptor set.

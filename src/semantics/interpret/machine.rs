@@ -4,7 +4,7 @@ use super::action::Action;
 use super::invocation::{Event, Fate, Invocation};
 use super::program::Code;
 use super::tracked::Tracker;
-use super::{Address, Cells, Failure, Inputs, OnUndefined, Program, Run, Settings, Space, Tracked};
+use super::{Address, Cells, Failure, Inputs, OnUndefined, Outcomes, Program, Run, Settings, Space, Tracked};
 use crate::ir::{
     Arm, Block, Construct, Function, FunctionId, Jump, Link, Loop, Module, Op, Region, SideTable, Stage, Value,
 };
@@ -116,6 +116,7 @@ pub struct Machine<'a, 'i, 's> {
     pub steps: u64,
     calls: u64,
     visits: SideTable<FunctionId, SideTable<Block, u64>>,
+    outcomes: SideTable<FunctionId, SideTable<Value, Outcomes>>,
     /// The registers of functions that have returned, for their next call.
     spare: SideTable<FunctionId, Vec<Tracked>>,
     moves: Vec<Tracked>,
@@ -139,6 +140,7 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
             steps: 0,
             calls: 0,
             visits: SideTable::default(),
+            outcomes: SideTable::default(),
             spare: SideTable::default(),
             moves: Vec::new(),
         }
@@ -148,7 +150,8 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
         self.initialize(&self.module.globals, None);
         let entry = self.program.shader.entry_point().ok_or_else(|| Failure::Unsupported("it has no code".into()));
         let failure = entry.and_then(|entry| self.call(entry, Vec::new(), 0)).err();
-        for invocation in self.invocations.iter_mut().filter(|_| failure.is_none()) {
+        let ends = |invocation: &&mut Invocation| !matches!(invocation.record.fate, Fate::Undefined(_));
+        for invocation in self.invocations.iter_mut().filter(|_| failure.is_none()).filter(ends) {
             let keeps_outputs = !invocation.is_discarded() && self.inputs.hints.stage != Stage::Geometry;
             let spaces = [Space::Output, Space::Ssbo, Space::Global, Space::Image];
             let label = if invocation.is_discarded() { "discard" } else { "end" };
@@ -161,6 +164,7 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
             failure,
             steps: self.steps,
             visits: self.visits,
+            outcomes: self.outcomes,
             reach: self.reach,
             neared_overflow,
             names: self.names,
@@ -301,7 +305,7 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
         }
         self.visits[id][block] += u64::from(self.active.0.count_ones());
         for value in data.values() {
-            self.execute(frame, value, depth)?;
+            self.execute(id, frame, value, depth)?;
             if self.active.0 == 0 {
                 break;
             }
@@ -316,13 +320,16 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
         Ok(())
     }
 
-    fn execute(&mut self, frame: &mut Frame, value: Value, depth: usize) -> Result<(), Failure> {
+    fn execute(&mut self, id: FunctionId, frame: &mut Frame, value: Value, depth: usize) -> Result<(), Failure> {
         let (func, active) = (frame.func, self.active);
         let (op, bits) = (func[value].op, func[value].shape.bits);
         let action = &self.program.actions[frame.code.steps[value].action as usize];
         match op {
             Op::Phi => {}
-            Op::Alu(op) => self.arithmetic(frame, value, op),
+            Op::Alu(op) => {
+                let outcomes = self.arithmetic(frame, value, op);
+                self.outcomes[id][value] |= outcomes;
+            }
             Op::Const(_) | Op::ConstLanes(_) => {
                 frame.define(value, active, |_, component, _| {
                     Tracked::int(bits, func.op_lane(op, component as u8).unwrap_or(0))

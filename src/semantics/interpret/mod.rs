@@ -14,9 +14,13 @@ mod inputs;
 mod invocation;
 mod machine;
 mod opaque;
+mod outcome;
 mod pointer;
 mod program;
+mod seed;
+mod style;
 mod subgroup;
+mod system;
 mod texture;
 mod tracked;
 
@@ -25,7 +29,9 @@ pub use cells::Cells;
 pub use hints::Hints;
 pub use inputs::{Given, Inputs, MAX_INVOCATIONS};
 pub use invocation::{Event, Fate, Record, Writes};
+pub use outcome::Outcomes;
 pub use program::Program;
+pub use seed::Seed;
 pub use tracked::{Marks, Tracked, Tracker};
 
 use crate::ir::{Block, FunctionId, SideTable, Value};
@@ -78,6 +84,8 @@ pub struct Run {
     pub steps: u64,
     /// How often each block ran, summed over the invocations.
     pub visits: SideTable<FunctionId, SideTable<Block, u64>>,
+    /// What each ALU instruction gave, in any invocation.
+    pub outcomes: SideTable<FunctionId, SideTable<Value, Outcomes>>,
     /// For each array in a buffer, the highest index used that is not known to be in range.
     pub reach: FxHashMap<Address, u64>,
     /// Whether a float was so large or so small that another order of operations could overflow.

@@ -1,8 +1,8 @@
 //! Textures. A filtered one is a smooth function of its coordinates, so that rounding there has only a small effect.
 
 use super::address::{digest, mix};
-use super::inputs::fraction;
 use super::machine::{Frame, Machine};
+use super::style::fraction;
 use super::{Marks, Tracked};
 use crate::ir::{BaseType, Tex, Value};
 use crate::semantics::epsilon;
@@ -63,10 +63,9 @@ impl Machine<'_, '_, '_> {
     }
 
     fn filter(&self, channel: u64, query: &Query, bits: u8, is_float: bool) -> Tracked {
-        let hash = self.inputs.hash(channel);
-        let rate = 1.0 + 2.0 * fraction(mix(hash, 1));
-        let wave = 0.5 + 0.5 * libm::sin(rate * query.phase + 7.0 * fraction(hash));
-        if !is_float || self.inputs.has_flat_textures() {
+        let rate = 1.0 + 2.0 * fraction(mix(channel, self.inputs.seed.base()));
+        let wave = 0.5 + 0.5 * libm::sin(rate * query.phase + 7.0 * self.inputs.fraction(channel));
+        if !is_float || self.inputs.style(query.texture, false).has_flat_textures() {
             return self.inputs.value(mix(channel, (3.0 * wave) as u64), bits, is_float, true);
         }
         let texel = Tracked::float(bits, wave);

@@ -248,7 +248,8 @@ impl Domain for Tracker {
 
     fn primitive(&self, primitive: Primitive, operands: &[Tracked]) -> Tracked {
         use Primitive::*;
-        let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).copied().unwrap_or_default());
+        let operand = |index: usize| operands.get(index).copied().unwrap_or_default();
+        let (a, b, c) = (operand(0), operand(1), operand(2));
         match primitive {
             Select => if a.is_true() { b } else { c }.needing(a),
             FloatEqual | FloatLess | FloatLessEqual => self.compare(primitive, a, b),

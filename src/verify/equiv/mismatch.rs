@@ -39,16 +39,13 @@ pub struct AtEvent {
 
 /// Everything that the first run defines and the second does differently.
 pub fn mismatches(before: &Run, after: &Run, second: &Program) -> Vec<Mismatch> {
-    if after.failure.is_some() {
+    if after.failure.is_some() && before.failure.is_none() {
         return vec![Mismatch::Endless];
     }
     let mut found = Vec::new();
-    let mut is_whole = true;
+    let mut is_whole = before.failure.is_none();
     for (lane, (old, new)) in before.invocations.iter().zip(&after.invocations).enumerate() {
-        if matches!(old.fate, Fate::Undefined(_)) {
-            is_whole = false;
-            continue;
-        }
+        is_whole &= !matches!(old.fate, Fate::Undefined(_));
         for (index, (old, new)) in old.events.iter().zip(&new.events).enumerate() {
             let mut note = |site, want, got| found.push(Mismatch::Event(AtEvent { lane, index, site, want, got }));
             if !is_same_kind(old, new) {
@@ -171,7 +168,7 @@ impl Mismatch {
         let (calm, shaken) = (&plain.invocations[at.lane], &noisy.invocations[at.lane]);
         let goes_alike = shaken.events.len() > at.index
             && (0..=at.index).all(|index| is_same_kind(&calm.events[index], &shaken.events[index]));
-        if !goes_alike || matches!(shaken.fate, Fate::Undefined(_)) {
+        if !goes_alike || shaken.fate != calm.fate && matches!(shaken.fate, Fate::Undefined(_)) {
             return true;
         }
         let (calm, shaken) = (&calm.events[at.index], &shaken.events[at.index]);

@@ -5,12 +5,14 @@
 //! one is reported, both shaders run again with their rounding disturbed, and whatever that changes too is excused.
 
 mod files;
+mod guide;
 mod mismatch;
 
 pub use files::{equiv_files, pair_files};
 
-use crate::ir::{Block, FunctionId, Shader, SideTable};
-use crate::semantics::{Failure, Fate, Hints, Inputs, OnUndefined, Program, Run, Settings, interpret};
+use crate::ir::Shader;
+use crate::semantics::{Failure, Fate, Hints, Inputs, OnUndefined, Program, Record, Run, Seed, Settings, interpret};
+use guide::Guide;
 use indexmap::IndexMap;
 use mismatch::{Mismatch, mismatches};
 use std::fmt;
@@ -18,17 +20,22 @@ use std::fmt;
 /// Enough for a decision that rounding flips half of the time to show all but once in a billion times.
 const NOISY_RUNS: u64 = 32;
 
-/// The step limit of a run beyond a few times the size of the shader, and the limit if no run ends within that.
+/// The step limit of a run beyond a few times the size of the shader: at first, then for one that is doing something
+/// new, and then if no run ends within that.
+const FIRST_STEP_LIMIT: u64 = 3_000;
 const STEP_LIMIT: u64 = 30_000;
 const LAST_STEP_LIMIT: u64 = 1_500_000;
 
-/// The seeds tried at most. After a few runs have told something, more get these steps and so many times the size of
-/// the shader. That keeps a folder of typical shaders at some tens of milliseconds each.
-const SEEDS: u64 = 128;
+/// The search goes on until this many runs have told something, or it has spent twice their step limits.
 const FEW_RUNS: u64 = 4;
-const PLENTY_OF_RUNS: u64 = 64;
-const SPARE_STEPS: u64 = 100_000;
-const SPARE_PASSES: u64 = 20;
+
+/// After that it may spend this much [`work`], and so many times the size of the shader. That keeps a folder of typical
+/// shaders at some tens of milliseconds each.
+const SPARE_WORK: u64 = 400_000;
+const SPARE_PASSES: u64 = 60;
+
+/// It ends early once this many runs in a row, and one more for each instruction, have done nothing new.
+const PATIENCE: u64 = 100;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -83,15 +90,9 @@ pub fn equiv_with_effort(before: &Shader, after: &Shader, effort: u32) -> Verdic
     }
     let programs = [before, after].map(Program::new);
     let hints = Hints::new(&programs[0]);
-    let mut search = Search {
-        programs: &programs,
-        hints: &hints,
-        covered: SideTable::default(),
-        runs: 0,
-        spent: 0,
-        reasons: IndexMap::new(),
-        too_long: Vec::new(),
-    };
+    let (guide, size) = (Guide::new(before), size(before));
+    let (reasons, too_long) = Default::default();
+    let mut search = Search { programs: &programs, hints: &hints, guide, size, runs: 0, spent: 0, reasons, too_long };
     match search.explore(effort.max(1).into()) {
         Err(difference) => Verdict::Differ(difference),
         Ok(()) if search.runs > 0 => Verdict::Agree { runs: search.runs },
@@ -106,53 +107,67 @@ fn size(shader: &Shader) -> u64 {
 struct Search<'a> {
     programs: &'a [Program<'a>; 2],
     hints: &'a Hints,
-    /// The blocks of the first shader that compared runs have reached.
-    covered: SideTable<FunctionId, SideTable<Block, bool>>,
+    guide: Guide,
+    /// The instructions of the first shader.
+    size: u64,
     runs: u32,
     spent: u64,
     /// Why runs could not tell, and how often.
     reasons: IndexMap<String, u32>,
-    too_long: Vec<u64>,
+    too_long: Vec<Seed>,
+}
+
+/// What a run cost, in units of about a step of one invocation. Setting one up takes time too.
+fn work(run: &Run, size: u64) -> u64 {
+    (run.steps + size / 8 + 50) * (run.invocations.len() as u64 + 2) / 3
 }
 
 impl Search<'_> {
-    /// Tries seeds until a few have told something, and then for as long as they come cheap.
+    /// Tries seeds until a few have told something, and then for as long as they come cheap and do something new.
     fn explore(&mut self, effort: u64) -> Result<(), Difference> {
-        let size = size(self.programs[0].shader);
-        let limit = STEP_LIMIT + 3 * size;
-        for seed in 0..SEEDS * effort {
-            let budget = if u64::from(self.runs) < FEW_RUNS * effort {
-                2 * FEW_RUNS * limit
-            } else {
-                SPARE_STEPS + SPARE_PASSES * size
-            };
-            if self.spent > budget * effort {
+        let limit = STEP_LIMIT + 3 * self.size;
+        let spare = SPARE_WORK + SPARE_PASSES * self.size;
+        while self.guide.stale_runs() < (PATIENCE + self.size) * effort {
+            let is_starved = u64::from(self.runs) < FEW_RUNS * effort;
+            if self.spent > effort * if is_starved { spare.max(4 * FEW_RUNS * limit) } else { spare } {
                 break;
             }
-            self.try_seed(seed, limit, PLENTY_OF_RUNS * effort)?;
+            let seed = self.guide.next_seed();
+            self.try_seed(seed, FIRST_STEP_LIMIT + 3 * self.size, limit)?;
         }
         self.spent = 0;
         for seed in std::mem::take(&mut self.too_long) {
             if u64::from(self.runs) < effort && self.spent < LAST_STEP_LIMIT * effort {
-                self.try_seed(seed, LAST_STEP_LIMIT, effort)?;
+                self.try_seed(seed, LAST_STEP_LIMIT, LAST_STEP_LIMIT)?;
             }
         }
         Ok(())
     }
 
-    /// After `plenty` of runs, one is compared only if it reaches new code.
-    fn try_seed(&mut self, seed: u64, step_limit: u64, plenty: u64) -> Result<(), Difference> {
+    fn try_seed(&mut self, seed: Seed, first_limit: u64, last_limit: u64) -> Result<(), Difference> {
         let mut inputs = Inputs::new(self.hints, seed);
-        let before = interpret(&self.programs[0], &mut inputs, Settings { step_limit, ..Settings::default() });
-        self.spent += before.steps;
+        let mut run = |step_limit| {
+            let run = interpret(&self.programs[0], &mut inputs, Settings { step_limit, ..Settings::default() });
+            self.spent += work(&run, self.size);
+            run
+        };
+        let mut before = run(first_limit);
+        if before.failure == Some(Failure::TooLong) && first_limit < last_limit {
+            let is_starved = self.too_long.len() as u64 > FEW_RUNS * (1 + u64::from(self.runs));
+            if self.guide.is_promising(&before) || is_starved {
+                before = run(last_limit);
+            }
+        }
         if before.failure == Some(Failure::TooLong) {
             self.too_long.push(seed);
         }
-        let doubt = match unusable(&before) {
-            Some(reason) => Some(format!("the first shader is unusable: {reason}")),
-            None if !self.cover(&before) && u64::from(self.runs) >= plenty => return Ok(()),
-            None => self.compare(&before, &mut inputs).map_err(|description| Difference { seed, description })?,
-        };
+        let mut doubt = unusable(&before).map(|reason| format!("the first shader is unusable: {reason}"));
+        // What a run published before it failed must be matched too, though that is too little for agreement.
+        if doubt.is_none() || shows_something(&before) {
+            let compared = self.compare(&before, &mut inputs);
+            doubt = doubt.or(compared.map_err(|description| Difference { seed: seed.0, description })?);
+        }
+        self.guide.learn(seed, doubt.is_none().then_some(&before));
         match doubt {
             Some(reason) => *self.reasons.entry(reason).or_default() += 1,
             None => self.runs += 1,
@@ -160,23 +175,13 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Notes the blocks that a run reached, and says whether any is new.
-    fn cover(&mut self, run: &Run) -> bool {
-        let mut is_new = false;
-        for (id, func) in self.programs[0].shader.bodies() {
-            for block in func.blocks().filter(|&block| run.visits[id][block] > 0) {
-                is_new |= !std::mem::replace(&mut self.covered[id][block], true);
-            }
-        }
-        is_new
-    }
-
     /// Runs the second shader. Gives a reason if the runs cannot tell, and fails with a description if they differ.
     fn compare(&mut self, before: &Run, inputs: &mut Inputs) -> Result<Option<String>, String> {
         let given_up =
             before.invocations.iter().zip(0..).filter(|(record, _)| matches!(record.fate, Fate::Undefined(_)));
         let excused = given_up.fold(0, |mask, (_, lane)| mask | 1 << lane);
-        let step_limit = 10 * before.steps + STEP_LIMIT;
+        let is_cut_short = before.failure.is_some();
+        let step_limit = if is_cut_short { before.steps } else { 10 * before.steps + STEP_LIMIT };
         let programs = self.programs;
         let mut run = |side: usize, noise, name_places| {
             let on_undefined = [OnUndefined::GiveUp, OnUndefined::CarryOn][side];
@@ -184,8 +189,9 @@ impl Search<'_> {
             interpret(&programs[side], inputs, settings)
         };
         let after = run(1, None, false);
-        self.spent += after.steps;
-        if let Some(failure) = after.failure.as_ref().filter(|&failure| *failure != Failure::TooLong || excused != 0) {
+        self.spent += work(&after, self.size);
+        let is_fault = |failure: &Failure| *failure == Failure::TooLong && excused == 0;
+        if let Some(failure) = after.failure.as_ref().filter(|&failure| !is_cut_short && !is_fault(failure)) {
             return Ok(Some(format!("the second shader is unusable: {failure}")));
         }
         let mut found = mismatches(before, &after, &programs[1]);
@@ -198,7 +204,7 @@ impl Search<'_> {
             // The first shader's rounding explains most, so it has the first turns.
             let side = usize::from((NOISY_RUNS / 2..NOISY_RUNS).contains(&noise));
             let noisy = run(side, Some(noise), false);
-            self.spent += noisy.steps / 4;
+            self.spent += work(&noisy, self.size) / 2;
             found.retain(|mismatch| {
                 side == 1 && mismatch.is_lost_exactness() || !mismatch.is_explained_by([before, &after][side], &noisy)
             });
@@ -209,26 +215,35 @@ impl Search<'_> {
         Ok(if is_doubtful {
             Some("the result hinges on rounding".into())
         } else {
-            (programs[0].may_write() && !shows_something(before)).then(|| "nothing defined is written".into())
+            (programs[0].may_write() && !ends_with_something(before)).then(|| "nothing defined is written".into())
         })
     }
 }
 
 fn unusable(run: &Run) -> Option<String> {
-    let given_up =
-        |record: &crate::semantics::Record| if let Fate::Undefined(why) = record.fate { Some(why) } else { None };
+    let given_up = |record: &Record| if let Fate::Undefined(why) = record.fate { Some(why) } else { None };
     let all_given_up =
         || run.invocations.iter().map(given_up).collect::<Option<Vec<_>>>()?.first().map(|&why| why.into());
     run.failure.as_ref().map(Failure::to_string).or_else(all_given_up)
 }
 
+/// Whether any invocation published a defined value.
 fn shows_something(run: &Run) -> bool {
+    run.invocations.iter().any(has_defined_value)
+}
+
+/// The same for those that were not given up, of which a discard counts too.
+fn ends_with_something(run: &Run) -> bool {
     run.invocations.iter().any(|record| match record.fate {
         Fate::Undefined(_) => false,
         Fate::Discarded => true,
-        Fate::Normal => record.events.iter().any(|event| {
-            let written = event.writes.iter().flat_map(|writes| writes.new.sorted()).map(|(_, value)| value);
-            event.operands.iter().copied().chain(written).any(|value| value.is_defined())
-        }),
+        Fate::Normal => has_defined_value(record),
+    })
+}
+
+fn has_defined_value(record: &Record) -> bool {
+    record.events.iter().any(|event| {
+        let written = event.writes.iter().flat_map(|writes| writes.new.sorted()).map(|(_, value)| value);
+        event.operands.iter().copied().chain(written).any(|value| value.is_defined())
     })
 }
