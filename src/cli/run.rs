@@ -30,6 +30,9 @@ pub struct Args {
     /// Run as `ruleopt equiv` does for this seed, with arbitrary writes by other invocations
     #[arg(long)]
     as_equiv: bool,
+    /// Draw the inputs for this shader, as `ruleopt equiv` does with its first
+    #[arg(long, value_name = "FILE")]
+    inputs_of: Option<PathBuf>,
     /// Show each result as it is computed
     #[arg(long)]
     trace: bool,
@@ -52,12 +55,14 @@ fn parse_setting(text: &str) -> Result<(String, Vec<String>), String> {
 
 pub fn run(args: Args) -> Outcome {
     let (shader, library) = (read_one(&args.input)?, args.rules.load()?);
+    let first = args.inputs_of.as_deref().map(read_one).transpose()?;
     let options = RunOptions {
         seed: args.seed,
         invocations: args.invocations.into(),
         given: args.settings.into_iter().collect(),
         alias_buffers: args.alias,
         as_in_equiv: args.as_equiv,
+        inputs_of: first.as_ref(),
         step_limit: args.steps,
     };
     let mut traced = Ok(());

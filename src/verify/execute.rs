@@ -7,7 +7,7 @@ use crate::semantics::{
 use std::fmt::{self, Write};
 
 #[derive(Clone, Debug)]
-pub struct RunOptions {
+pub struct RunOptions<'a> {
     pub seed: u64,
     pub invocations: usize,
     pub given: Given,
@@ -16,10 +16,12 @@ pub struct RunOptions {
     /// Runs as [`equiv`](super::equiv) does: each invocation sees arbitrary writes of others, and the seed says whether
     /// buffers are one and, unless `invocations` is changed, how many run.
     pub as_in_equiv: bool,
+    /// The shader whose constants and promises shape the inputs, if not the one that runs. In `equiv` it is the first.
+    pub inputs_of: Option<&'a Shader>,
     pub step_limit: u64,
 }
 
-impl Default for RunOptions {
+impl Default for RunOptions<'_> {
     fn default() -> Self {
         Self {
             seed: 0,
@@ -27,6 +29,7 @@ impl Default for RunOptions {
             given: Given::new(),
             alias_buffers: false,
             as_in_equiv: false,
+            inputs_of: None,
             step_limit: 10_000_000,
         }
     }
@@ -49,7 +52,7 @@ pub fn execute(
     trace: Option<&mut dyn FnMut(&str)>,
 ) -> Execution {
     let program = Program::new(shader);
-    let hints = Hints::new(&program);
+    let hints = Hints::new(options.inputs_of.map(Program::new).as_ref().unwrap_or(&program));
     let mut inputs = Inputs::new(&hints, Seed(options.seed));
     inputs.alias_buffers = options.alias_buffers || options.as_in_equiv && inputs.alias_buffers;
     if !options.as_in_equiv || options.invocations != RunOptions::default().invocations {

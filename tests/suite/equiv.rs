@@ -87,6 +87,50 @@ fn a_decision_that_rounding_can_flip_is_excused() {
 }
 
 #[test]
+fn a_threshold_that_has_moved_a_little_is_caught() {
+    let above = |limit| {
+        format!(
+            "32 %k = load_const ({limit}); 32 %p = fmul %x, %y; 32 %d = fsub %p, %k; 1 %c = flt %zero, %d; 32 %r = b2f32 %c"
+        )
+    };
+    // 0.3 and 0.3003.
+    assert_differ(&above("0x3e99999a"), &above("0x3e99c0ec"));
+}
+
+#[test]
+fn the_seed_of_a_difference_repeats_it_on_both_shaders() {
+    let [before, after] = ["0x00001234", "0x00004321"].map(|constant| {
+        let body = format!(
+            "32 %k = load_const ({constant}); 1 %c = ieq %i, %k; 32 %r = b2f32 %c; @store_deref (%out, %r) (wrmask=x)"
+        );
+        shader("VERTEX", &body)
+    });
+    let Verdict::Differ(difference) = equiv(&before, &after) else { panic!("they differ") };
+    let options =
+        RunOptions { seed: difference.seed, as_in_equiv: true, inputs_of: Some(&before), ..RunOptions::default() };
+    let reports = [&before, &after].map(|shader| execute(shader, &Target::new("none"), &options, None).to_string());
+    assert_eq!(reports.map(|report| report.contains("out = 1.0")), [true, false]);
+}
+
+#[test]
+fn what_is_published_before_a_run_fails_is_compared() {
+    for ending in ["loop {; }", "1 %u = undefined; if %u {; } else {; }"] {
+        let body = |value| format!("@launch_rocket ({value}); {ending}");
+        assert_differ(&body("%i"), &body("%j"));
+        assert!(matches!(verdict(&body("%i"), &body("%i")), Verdict::Unknown(_)));
+    }
+}
+
+#[test]
+fn a_whole_number_that_rounding_chooses_is_not_compared() {
+    let large = "32 %k = load_const (0x40000001); 32 %n = ior %i, %k";
+    assert!(
+        !verdict(&format!("{large}; 32 %f = u2f32 %n; 32 %r = f2u32 %f"), &format!("{large}; 32 %r = mov %n"))
+            .differs()
+    );
+}
+
+#[test]
 fn an_overflow_that_only_the_second_has_is_caught() {
     let huge = "32 %k = load_const (0x7e000000); 32 %a = fmul %x, %k; 32 %b = fmul %a, %k; 32 %c = fdiv %b, %k; 32 %r = fdiv %c, %k";
     assert_differ("32 %r = fadd %x, %zero", huge);

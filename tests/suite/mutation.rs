@@ -1,6 +1,7 @@
 //! Measures how many planted miscompiles `equiv` catches. Some mutants change nothing, so no checker could catch all.
 //!
-//! Set `RULEOPT_SHADERS` to a folder to plant them in its shaders, and not in generated ones.
+//! Set `RULEOPT_SHADERS` to a folder to plant them in its shaders, and not in generated ones, and
+//! `RULEOPT_MUTATION_SEED` to plant others.
 
 use crate::support::optimized;
 use fastrand::Rng;
@@ -8,7 +9,7 @@ use ruleopt::ir::{
     AluOp, BaseType, Block, Builder, Flags, Function, Intrinsic, Op, Shader, Src, Value, bit_mask, validate,
 };
 use ruleopt::pipeline::batch::{discover, read_one};
-use ruleopt::semantics::{Hints, Inputs, Program, Settings, float_pattern, float_value, interpret};
+use ruleopt::semantics::{Hints, Inputs, Program, Seed, Settings, float_pattern, float_value, interpret};
 use ruleopt::verify::{Recipe, equiv, generate};
 
 const CONFUSED: [(AluOp, AluOp); 14] = {
@@ -82,12 +83,22 @@ fn executed(shader: &Shader) -> Vec<(Block, Value)> {
     let (program, main) = (Program::new(shader), shader.entry_point().unwrap());
     let hints = Hints::new(&program);
     let run = |seed| {
-        interpret(&program, &mut Inputs::new(&hints, seed), Settings { step_limit: 30_000, ..Settings::default() })
+        interpret(
+            &program,
+            &mut Inputs::new(&hints, Seed(seed)),
+            Settings { step_limit: 30_000, ..Settings::default() },
+        )
     };
     let runs: Vec<_> = (0..8).map(run).filter(|run| run.failure.is_none()).collect();
     let func = &shader.functions[main];
     let blocks = func.blocks().filter(|&block| runs.iter().any(|run| run.visits[main][block] > 0));
     blocks.flat_map(|block| func[block].values().map(move |value| (block, value))).collect()
+}
+
+/// What is left of a shader once copies and dead code are gone. No arithmetic is simplified.
+fn live_code(shader: &Shader) -> String {
+    let passes = "fixpoint { vars_to_ssa; scalarize; rewrite(copy, phi); copy_prop_vars; dead_writes; dead_cf; dce; }";
+    ruleopt::text::print(&optimized(shader, passes))
 }
 
 #[test]
@@ -99,9 +110,11 @@ fn most_planted_miscompiles_are_caught() {
         }
         None => ((0..40).map(|seed| optimized(&generate(seed, &Recipe::default()), "default")).collect(), 4),
     };
-    let (mut planted, mut caught) = (0, 0);
+    let salt: u64 = std::env::var("RULEOPT_MUTATION_SEED").map_or(0, |text| text.parse().unwrap());
+    let (mut planted, mut caught, mut idle) = (0, 0, 0);
     for (shader, seed) in shaders.iter().zip(0..) {
-        let (sites, mut rng, main) = (executed(shader), Rng::with_seed(seed), shader.entry_point().unwrap());
+        let (sites, mut rng, main) =
+            (executed(shader), Rng::with_seed(seed + (salt << 32)), shader.entry_point().unwrap());
         let mutants = (0..200).filter_map(|_| {
             let (mut mutant, &(block, value)) = (shader.clone(), rng.choice(&sites)?);
             let kind = mutate(&mut mutant.functions[main], block, value, &mut rng)?;
@@ -109,13 +122,17 @@ fn most_planted_miscompiles_are_caught() {
         });
         for (mutant, kind) in mutants.take(each) {
             let verdict = equiv(shader, &mutant);
-            (planted, caught) = (planted + 1, caught + usize::from(verdict.differs()));
-            if !verdict.differs() {
+            planted += 1;
+            if verdict.differs() {
+                caught += 1;
+            } else if live_code(shader) == live_code(&mutant) {
+                idle += 1;
+            } else {
                 println!("shader {seed}, {kind}: {verdict}");
             }
         }
     }
-    println!("caught {caught} of {planted}");
+    println!("caught {caught} of {planted}; {idle} of the rest are in dead code");
     // Random code hides more faults than real code does, behind masks, clamps and selects.
-    assert!(caught * 100 >= planted * if folder.is_some() { 85 } else { 70 });
+    assert!(caught * 100 >= (planted - idle) * if folder.is_some() { 90 } else { 70 });
 }

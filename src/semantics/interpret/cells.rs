@@ -17,6 +17,11 @@ impl Cells {
         self.values.is_empty()
     }
 
+    /// In no order.
+    pub fn values(&self) -> impl Iterator<Item = Tracked> {
+        self.values.values().copied()
+    }
+
     /// In the order of their addresses.
     pub fn sorted(&self) -> Vec<(Address, Tracked)> {
         let mut cells: Vec<_> = self.values.iter().map(|(&address, &value)| (address, value)).collect();

@@ -42,6 +42,15 @@ pub struct Record {
     pub fate: Fate,
 }
 
+impl Record {
+    /// All that the invocation published, in no order.
+    pub fn values(&self) -> impl Iterator<Item = Tracked> {
+        self.events.iter().flat_map(|event| {
+            event.operands.iter().copied().chain(event.writes.iter().flat_map(|writes| writes.new.values()))
+        })
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct View {
     pub pending: Cells,

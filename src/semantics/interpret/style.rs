@@ -36,8 +36,8 @@ pub struct Style {
     floats: Floats,
     /// Out of 16, the chance of a round float or of one that the shader compares with.
     roundness: u64,
-    /// Whether some floats are NaNs, infinities or -0.
-    has_specials: bool,
+    /// Out of 16, the chance of a NaN, an infinity or -0. Many of them suit a small shader, and few a large one.
+    specials: u64,
     /// Workgroups and vertices are numbered from below this.
     pub ids: u64,
 }
@@ -79,7 +79,11 @@ impl Style {
             data: row(1).1,
             floats: row(2).2,
             roundness: row(3).3,
-            has_specials: salt % 8 == 5,
+            specials: match salt % 16 {
+                5 => 1,
+                13 => 8,
+                _ => 0,
+            },
             ids: row(4).4,
         }
     }
@@ -114,7 +118,7 @@ impl Style {
         let hash = self.hash(key);
         let pick = |values: &[f64]| values[(hash >> 16) as u16 as usize % values.len()];
         let between = |low: f64, high: f64| low + (high - low) * fraction(hash);
-        if self.has_specials && hash >> 4 & 15 == 0 {
+        if hash >> 4 & 15 < self.specials {
             pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0])
         } else if hash & 15 >= self.roundness {
             match self.floats {

@@ -1,29 +1,32 @@
 //! Chooses the seeds of a comparison from what the first shader did on earlier ones.
 //!
-//! Fresh seeds take turns with variations of those on which an instruction had a rare outcome, as in Lemieux and Sen's
-//! FairFuzz. Where a variation turns a comparison of floats, bisection leads to inputs at which that is about to turn.
-//! Only there does a small fault in what is compared show.
+//! Fresh seeds take turns with variations of the best so far, and of those on which an instruction had a rare outcome.
+//! Where a variation turns a comparison of floats, bisection leads to inputs at which that is about to turn. Only there
+//! does a small fault in what is compared show.
 
 use crate::ir::{AluOp, BaseType, FunctionId, Shader, Value};
-use crate::semantics::{Outcomes, Run, Seed};
+use crate::semantics::{Outcomes, Record, Run, Seed};
 use fastrand::Rng;
 use std::ops::Range;
 use std::rc::Rc;
 
-/// So many fresh seeds come first, and after them one in so many.
-const FRESH_START: u64 = 8;
-const FRESH_SHARE: u64 = 3;
+/// So many fresh seeds come first, and after them every second one.
+const FRESH_START: u64 = 16;
+
+/// A run may take twice the steps of another if about 7% more of its instructions are lively.
+const LIVELINESS_WEIGHT: f64 = 10.0;
 
 /// How many runs that were cut short may go on for the sake of one outcome.
 const SECOND_CHANCES: u32 = 1;
 
 /// A bisection stops this near to the turn. Any nearer, rounding would decide.
-const FINEST_SLIDE: u64 = Seed::FULL_SLIDE >> 8;
+const FINEST_SLIDE: u64 = Seed::FULL_SLIDE >> 10;
 
 /// A run that told something.
 struct Example {
     seed: Seed,
-    steps: u64,
+    /// How good a start for variations it is.
+    merit: f64,
     /// For each site.
     outcomes: Vec<Outcomes>,
 }
@@ -31,9 +34,9 @@ struct Example {
 /// One outcome of one instruction.
 #[derive(Clone, Default)]
 struct Feature {
-    /// How many runs had it, or were varied from one that was chosen for it.
+    /// How many runs with defined results had it, or were varied from one that was chosen for it.
     attention: u32,
-    shortest: Option<Rc<Example>>,
+    best: Option<Rc<Example>>,
 }
 
 /// An ALU instruction.
@@ -73,6 +76,8 @@ pub struct Guide {
     given: u64,
     bisecting: u64,
     stale_runs: u64,
+    /// The example of most merit.
+    richest: Option<Rc<Example>>,
     /// What the last seed was varied from.
     parent: Option<Rc<Example>>,
     bisection: Option<Bisection>,
@@ -91,7 +96,7 @@ impl Guide {
             }
         }
         let (fresh, given, bisecting, stale_runs, parent, bisection) = Default::default();
-        Self { sites, rng: Rng::with_seed(0), fresh, given, bisecting, stale_runs, parent, bisection }
+        Self { richest: None, sites, rng: Rng::with_seed(0), fresh, given, bisecting, stale_runs, parent, bisection }
     }
 
     /// How many runs in a row have done nothing new.
@@ -105,8 +110,12 @@ impl Guide {
             self.bisecting += 1;
             return bisection.seed.slid(bisection.middle());
         }
-        let varies = self.fresh >= Seed::BASES || self.fresh >= FRESH_START && self.rng.u64(..FRESH_SHARE) != 0;
-        self.parent = if varies { self.rare_example() } else { None };
+        let varies = self.fresh >= Seed::BASES || self.fresh >= FRESH_START && self.rng.bool();
+        self.parent = match () {
+            () if !varies => None,
+            () if self.rng.u8(..4) == 0 => self.richest.clone(),
+            () => self.rare_example(),
+        };
         if let Some(parent) = &self.parent {
             return parent.seed.varied(&mut self.rng);
         }
@@ -116,11 +125,11 @@ impl Guide {
 
     fn rare_example(&mut self) -> Option<Rc<Example>> {
         let features = self.sites.iter_mut().flat_map(|site| &mut site.features);
-        let rarest = features.filter(|feature| feature.shortest.is_some()).min_by_key(|feature| feature.attention)?;
-        let example = rarest.shortest.clone()?;
+        let rarest = features.filter(|feature| feature.best.is_some()).min_by_key(|feature| feature.attention)?;
+        let example = rarest.best.clone()?;
         // Features come in crowds, such as those of one branch, which should not have a turn each.
         for feature in self.sites.iter_mut().flat_map(|site| &mut site.features) {
-            feature.attention += u32::from(feature.shortest.as_ref().is_some_and(|own| Rc::ptr_eq(own, &example)));
+            feature.attention += u32::from(feature.best.as_ref().is_some_and(|own| Rc::ptr_eq(own, &example)));
         }
         Some(example)
     }
@@ -130,7 +139,7 @@ impl Guide {
         let mut is_promising = false;
         for site in &mut self.sites {
             for feature in site.features_of(run.outcomes[site.function][site.value]) {
-                if feature.shortest.is_none() && feature.attention < SECOND_CHANCES {
+                if feature.best.is_none() && feature.attention < SECOND_CHANCES {
                     (feature.attention, is_promising) = (feature.attention + 1, true);
                 }
             }
@@ -143,25 +152,32 @@ impl Guide {
         self.stale_runs += 1;
         let (parent, bisection) = (self.parent.take(), self.bisection.take());
         let Some(run) = run else { return };
-        let outcomes = self.sites.iter().map(|site| run.outcomes[site.function][site.value]).collect();
-        let example = Rc::new(Example { seed, steps: run.steps, outcomes });
-        self.count(&example);
+        let outcomes: Vec<_> = self.sites.iter().map(|site| run.outcomes[site.function][site.value]).collect();
+        // A fault is lost in a product with zero, a clamp or an undefined value, so a run should have few of those.
+        let lively = outcomes.iter().filter(|had| had.intersects(Outcomes::POSITIVE | Outcomes::NEGATIVE)).count();
+        let clarity = clarity(run);
+        let merit = libm::pow(lively as f64 * clarity, LIVELINESS_WEIGHT) / run.steps as f64;
+        let example = Rc::new(Example { seed, merit, outcomes });
+        self.count(&example, clarity == 1.0);
+        if self.richest.as_ref().is_none_or(|old| old.merit < merit) {
+            self.richest = Some(example.clone());
+        }
         self.bisection = match (bisection, parent) {
             (Some(bisection), _) => narrowed(bisection, &example),
-            (_, Some(parent)) if seed.can_slide() && 3 * self.bisecting < self.given => self.bisect(&parent, &example),
+            (_, Some(parent)) if seed.can_slide() && 2 * self.bisecting < self.given => self.bisect(&parent, &example),
             _ => None,
         };
     }
 
-    fn count(&mut self, example: &Rc<Example>) {
+    fn count(&mut self, example: &Rc<Example>, is_clear: bool) {
         for (site, &outcomes) in self.sites.iter_mut().zip(&example.outcomes) {
             for feature in site.features_of(outcomes) {
-                feature.attention += 1;
-                if feature.shortest.is_none() {
+                feature.attention += u32::from(is_clear);
+                if feature.best.is_none() {
                     self.stale_runs = 0;
                 }
-                if feature.shortest.as_ref().is_none_or(|old| example.steps < old.steps) {
-                    feature.shortest = Some(example.clone());
+                if feature.best.as_ref().is_none_or(|old| example.merit > old.merit) {
+                    feature.best = Some(example.clone());
                 }
             }
         }
@@ -179,6 +195,14 @@ impl Guide {
         *count += 1;
         Some(Bisection { seed: child.seed, site, near: child.outcomes[site], slides: 0..Seed::FULL_SLIDE })
     }
+}
+
+/// The share of what a run published that is defined.
+fn clarity(run: &Run) -> f64 {
+    let values = run.invocations.iter().flat_map(Record::values);
+    let (defined, all) =
+        values.fold((1, 1), |(defined, all), value| (defined + u32::from(value.is_defined()), all + 1));
+    f64::from(defined) / f64::from(all)
 }
 
 fn narrowed(mut bisection: Bisection, at_middle: &Example) -> Option<Bisection> {

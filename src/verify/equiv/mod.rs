@@ -26,16 +26,16 @@ const FIRST_STEP_LIMIT: u64 = 3_000;
 const STEP_LIMIT: u64 = 30_000;
 const LAST_STEP_LIMIT: u64 = 1_500_000;
 
-/// The search goes on until this many runs have told something, or it has spent twice their step limits.
+/// A search may spend this much [`work`], and so many times the size of the shader, divided by the root of the runs
+/// that have told something. So slow shaders get more time, and a folder of typical ones some tens of milliseconds each.
+const BUDGET: u64 = 5_000_000;
+const BUDGET_PASSES: u64 = 400;
+
+/// Fewer runs than this count as this many.
 const FEW_RUNS: u64 = 4;
 
-/// After that it may spend this much [`work`], and so many times the size of the shader. That keeps a folder of typical
-/// shaders at some tens of milliseconds each.
-const SPARE_WORK: u64 = 400_000;
-const SPARE_PASSES: u64 = 60;
-
 /// It ends early once this many runs in a row, and one more for each instruction, have done nothing new.
-const PATIENCE: u64 = 100;
+const PATIENCE: u64 = 300;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -92,7 +92,17 @@ pub fn equiv_with_effort(before: &Shader, after: &Shader, effort: u32) -> Verdic
     let hints = Hints::new(&programs[0]);
     let (guide, size) = (Guide::new(before), size(before));
     let (reasons, too_long) = Default::default();
-    let mut search = Search { programs: &programs, hints: &hints, guide, size, runs: 0, spent: 0, reasons, too_long };
+    let mut search = Search {
+        programs: &programs,
+        hints: &hints,
+        guide,
+        size,
+        runs: 0,
+        spent: 0,
+        spent_on_long: 0,
+        reasons,
+        too_long,
+    };
     match search.explore(effort.max(1).into()) {
         Err(difference) => Verdict::Differ(difference),
         Ok(()) if search.runs > 0 => Verdict::Agree { runs: search.runs },
@@ -111,7 +121,9 @@ struct Search<'a> {
     /// The instructions of the first shader.
     size: u64,
     runs: u32,
+    /// The [`work`] done, and the part of it that went on runs past the first step limit.
     spent: u64,
+    spent_on_long: u64,
     /// Why runs could not tell, and how often.
     reasons: IndexMap<String, u32>,
     too_long: Vec<Seed>,
@@ -123,17 +135,18 @@ fn work(run: &Run, size: u64) -> u64 {
 }
 
 impl Search<'_> {
-    /// Tries seeds until a few have told something, and then for as long as they come cheap and do something new.
+    /// Tries seeds for as long as they come cheap and do something new.
     fn explore(&mut self, effort: u64) -> Result<(), Difference> {
-        let limit = STEP_LIMIT + 3 * self.size;
-        let spare = SPARE_WORK + SPARE_PASSES * self.size;
-        while self.guide.stale_runs() < (PATIENCE + self.size) * effort {
-            let is_starved = u64::from(self.runs) < FEW_RUNS * effort;
-            if self.spent > effort * if is_starved { spare.max(4 * FEW_RUNS * limit) } else { spare } {
-                break;
-            }
+        let budget = (BUDGET + BUDGET_PASSES * self.size) * effort;
+        while self.guide.stale_runs() < (PATIENCE + self.size) * effort
+            && self.spent * (u64::from(self.runs) / effort).max(FEW_RUNS).isqrt() < budget
+        {
             let seed = self.guide.next_seed();
-            self.try_seed(seed, FIRST_STEP_LIMIT + 3 * self.size, limit)?;
+            // Long runs must leave time for short ones, once it is known that there are any.
+            let may_go_on = self.runs == 0 || self.spent_on_long * 2 <= self.spent;
+            let limits = [FIRST_STEP_LIMIT, if may_go_on { STEP_LIMIT } else { FIRST_STEP_LIMIT }];
+            let [first_limit, last_limit] = limits.map(|limit| limit + 3 * self.size);
+            self.try_seed(seed, first_limit, last_limit)?;
         }
         self.spent = 0;
         for seed in std::mem::take(&mut self.too_long) {
@@ -144,6 +157,7 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// A run that reaches `first_limit` is made again with `last_limit` if that seems worth the time.
     fn try_seed(&mut self, seed: Seed, first_limit: u64, last_limit: u64) -> Result<(), Difference> {
         let mut inputs = Inputs::new(self.hints, seed);
         let mut run = |step_limit| {
@@ -156,6 +170,7 @@ impl Search<'_> {
             let is_starved = self.too_long.len() as u64 > FEW_RUNS * (1 + u64::from(self.runs));
             if self.guide.is_promising(&before) || is_starved {
                 before = run(last_limit);
+                self.spent_on_long += work(&before, self.size);
             }
         }
         if before.failure == Some(Failure::TooLong) {
@@ -242,8 +257,5 @@ fn ends_with_something(run: &Run) -> bool {
 }
 
 fn has_defined_value(record: &Record) -> bool {
-    record.events.iter().any(|event| {
-        let written = event.writes.iter().flat_map(|writes| writes.new.sorted()).map(|(_, value)| value);
-        event.operands.iter().copied().chain(written).any(|value| value.is_defined())
-    })
+    record.values().any(|value| value.is_defined())
 }
