@@ -36,6 +36,8 @@ pub enum Obstacle {
     Unconfirmed,
     #[error("it mentions an infinity or a NaN, which the reals lack")]
     NotReal,
+    #[error("the solver has no real numbers")]
+    NoReals,
 }
 
 /// What the right side may do over the reals.
@@ -71,6 +73,9 @@ impl Prover<'_> {
     }
 
     fn over_the_reals(&self) -> Result<Attempt, SolverError> {
+        if !self.solver.has_reals() {
+            return Ok(Attempt::Open(Obstacle::NoReals));
+        }
         let claim = Claim::new(self.instance, true, None);
         let goal = claim.goal();
         let mut attempt = Attempt::Open(Obstacle::NotReal);

@@ -101,9 +101,13 @@ impl Solver {
         self.runs.load(Ordering::Relaxed)
     }
 
+    pub(super) fn has_reals(&self) -> bool {
+        self.kind != SolverKind::Bitwuzla
+    }
+
     /// Answers each query with up to `effort` units of work, of which z3 does about a thousand a second.
     pub(super) fn check(&self, queries: &[Query], effort: u64) -> Result<Vec<Answer>, SolverError> {
-        if self.kind == SolverKind::Bitwuzla && queries.iter().any(|query| query.is_real) {
+        if !self.has_reals() && queries.iter().any(|query| query.is_real) {
             return Ok(vec![Answer::Unknown; queries.len()]);
         }
         let script = queries.iter().map(|query| self.script(query, effort)).collect::<Vec<_>>().join("(reset)\n");
@@ -119,8 +123,10 @@ impl Solver {
         }
         let output = self.run(&script, effort)?;
         let answers = parse(&output, queries.len())?;
-        // Running out of time says more about the machine than about the formula.
-        if let Some(Ok(mut file)) = self.cache_file.as_ref().filter(|_| !output.contains("timeout")).map(Mutex::lock) {
+        // Running out of time says more about the machine than about the formula. Only z3 tells it from giving up.
+        let is_firm =
+            if self.kind == SolverKind::Z3 { !output.contains("timeout") } else { !answers.contains(&Answer::Unknown) };
+        if let Some(Ok(mut file)) = self.cache_file.as_ref().filter(|_| is_firm).map(Mutex::lock) {
             // A cache that cannot be written only costs time.
             _ = file.write_all(format!("{}\n", serde_json::to_string(&(key, &output)).unwrap_or_default()).as_bytes());
         }
@@ -145,7 +151,9 @@ impl Solver {
                 vec!["-in".into(), format!("-T:{BACKSTOP_SECONDS}"), format!("-memory:{MEMORY_MEGABYTES}")]
             }
             SolverKind::Cvc5 => {
-                let limits = [format!("--rlimit-per={}", effort * 300), format!("--tlimit={BACKSTOP_SECONDS}000")];
+                // On products of reals each unit of its count takes longer than the last.
+                let units = if script.contains("(* ") || script.contains("(/ ") { 10 } else { 300 };
+                let limits = [format!("--rlimit-per={}", effort * units), format!("--tlimit-per={}", 10 * effort)];
                 ["--lang=smt2".into(), "--fp-exp".into()].into_iter().chain(limits).collect()
             }
             SolverKind::Bitwuzla => {
