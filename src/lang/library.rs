@@ -40,11 +40,22 @@ impl Library {
 
     /// Like [`Self::load`], but `Some(&[])` stands for no rules at all.
     pub fn load_layers(rules: Option<&[Source]>, added: &[Source]) -> Result<Self, Errors> {
-        let (mut sources, mut layers) = (Sources::default(), Vec::new());
         let builtin = if rules.is_some() { Layer::Fallback } else { Layer::Base };
-        for (layer, files) in
-            [(builtin, &Source::builtin()[..]), (Layer::Base, rules.unwrap_or(&[])), (Layer::Added, added)]
-        {
+        Self::from_layers(&[
+            (builtin, &Source::builtin()[..]),
+            (Layer::Base, rules.unwrap_or(&[])),
+            (Layer::Added, added),
+        ])
+    }
+
+    /// Loads files without the built-in pipelines, definitions or target, which is far quicker for a small one.
+    pub fn load_alone(files: &[Source]) -> Result<Self, Errors> {
+        Self::from_layers(&[(Layer::Base, files)])
+    }
+
+    fn from_layers(stack: &[(Layer, &[Source])]) -> Result<Self, Errors> {
+        let (mut sources, mut layers) = (Sources::default(), Vec::new());
+        for &(layer, files) in stack {
             layers.extend(files.iter().map(|file| (sources.push(file.clone()), layer)));
         }
         let mut problems = Vec::new();
