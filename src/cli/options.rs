@@ -1,14 +1,21 @@
 //! The options that subcommands share. Each is taken in with `#[command(flatten)]`.
 
-use super::report::Error;
+use super::report::{Error, note};
 use ruleopt::lang::{Errors, Library, Source};
 use ruleopt::pipeline::Optimizer;
 use ruleopt::pipeline::batch::{self, Input, Shard};
 use ruleopt::verify::test_loaded_rules;
+use std::env;
 use std::path::{Path, PathBuf};
 
 /// More threads than any machine has cores.
 const MAX_JOBS: i64 = 1024;
+
+/// Where results are kept from one run to the next.
+pub fn cache_folder() -> Option<PathBuf> {
+    let all = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    Some(all.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("ruleopt"))
+}
 
 #[derive(clap::Args)]
 pub struct Jobs {
@@ -63,9 +70,15 @@ pub struct Rules {
 
 impl Rules {
     pub fn load(&self) -> Result<Library, Error> {
-        let library = self.load_untested()?;
+        let mut library = self.load_untested()?;
         if !self.no_rule_test && (!self.rules.is_empty() || !self.add.is_empty()) {
-            test_loaded_rules(&library)?;
+            for id in test_loaded_rules(&library, cache_folder().as_deref())? {
+                let (rule, place) = (&library.rules[id], library.place(library.rules[id].span));
+                note(&format!(
+                    "warning: {place}: `{rule}` is left out, since it is wrong for rare values; `ruleopt prove` shows them\n"
+                ));
+                library.rules[id].disabled = true;
+            }
         }
         Ok(library)
     }

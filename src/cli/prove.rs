@@ -1,11 +1,10 @@
 //! `ruleopt prove`
 
-use super::options::Jobs;
+use super::options::{Jobs, cache_folder};
 use super::report::{Error, Outcome, Progress, Status, in_colour, print};
 use ruleopt::lang::{Errors, Library, Source};
 use ruleopt::pipeline::batch::map_in_order;
-use ruleopt::verify::{Finding, Solver, prove};
-use std::env;
+use ruleopt::verify::{Finding, Solver, prove, special_change};
 use std::path::PathBuf;
 
 /// Proves rules with an SMT solver, at every bit size, or shows inputs on which they are wrong
@@ -36,13 +35,11 @@ pub struct Args {
 
 impl Args {
     fn solver(&self) -> Result<Solver, Error> {
-        let user_cache =
-            || env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or(env::home_dir().map(|home| home.join(".cache")));
         let solver = || Solver::new(&self.solver);
-        Ok(match (&self.cache, user_cache().filter(|_| !self.no_cache)) {
+        Ok(match (&self.cache, cache_folder().filter(|_| !self.no_cache)) {
             (Some(folder), _) => solver()?.with_cache(folder)?,
             // A home folder that cannot be written is no reason to stop.
-            (None, Some(folder)) => solver()?.with_cache(&folder.join("ruleopt")).or_else(|_| solver())?,
+            (None, Some(folder)) => solver()?.with_cache(&folder).or_else(|_| solver())?,
             (None, None) => solver()?,
         })
     }
@@ -65,12 +62,14 @@ pub fn run(args: Args) -> Outcome {
         |(id, finding)| {
             let (rule, finding) = (&library.rules[id], finding?);
             progress.bar.inc(1);
+            let is_real = matches!(finding, Finding::Proved { over_reals: true, .. });
+            let change = is_real.then(|| special_change(rule)).flatten();
             let (kind, remark) = match &finding {
                 Finding::Vacuous { is_whole_line: false } => return Ok(()),
                 Finding::Proved { unneeded, .. } if !unneeded.is_empty() => {
                     (0, format!(", and does not need `{unneeded}`"))
                 }
-                Finding::Proved { over_reals, .. } => (0, if *over_reals { " over the reals" } else { "" }.into()),
+                Finding::Proved { .. } => (0, if is_real { " over the reals" } else { "" }.into()),
                 Finding::Tested(reason) => (1, format!(": {reason}")),
                 Finding::Checked { applications } => (2, format!(", in {applications} applications")),
                 Finding::Vacuous { .. } => (3, ": its condition never holds".into()),
@@ -82,6 +81,7 @@ pub fn run(args: Args) -> Outcome {
             progress.bar.suspend(|| {
                 if args.verbose || !is_plain {
                     print(&format!("{}: {rule}: {}{remark}\n", library.place(rule.span), KINDS[kind]))?;
+                    change.iter().try_for_each(|change| print(&format!("    {change}\n")))?;
                 }
                 if let Finding::Refuted(refutation) = &finding {
                     in_colour(|out| _ = Errors::new(library.sources.clone(), vec![refutation.problem(rule)]).emit(out));

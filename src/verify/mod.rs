@@ -14,7 +14,7 @@ pub use examples::{Fired, Tester};
 pub use execute::{Execution, RunOptions, execute};
 pub use generate::{Outline, Recipe, generate};
 pub use prove::{
-    Application, Counterexample, Evidence, Finding, Refutation, Solver, SolverError, WrongRules, broken_laws,
-    disagreements_with_solver, edge_test, is_arithmetic, prove, test_loaded_rules,
+    Application, Counterexample, Evidence, Finding, Refutation, Solver, SolverError, SpecialChange, WrongRules,
+    broken_laws, disagreements_with_solver, edge_test, is_arithmetic, prove, special_change, test_loaded_rules,
 };
 pub use reduce::{is_miscompiled, reduce, size};

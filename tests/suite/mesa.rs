@@ -205,7 +205,7 @@ fn a_wrong_rule_is_disabled_and_the_file_is_safe() {
     assert!(wrong.contains("the left side is -0.0") && wrong.ends_with("XFAIL"), "{wrong}");
     // The late list undoes the second rule, so it must not be applied eagerly.
     assert!(imported.text.contains("group mesa_late {\n    rule iadd_1: iadd(a, ineg(b)) ~> isub(a, b);\n}"));
-    test_loaded_rules(&library(&imported.text)).unwrap();
+    assert_eq!(test_loaded_rules(&library(&imported.text), None).unwrap(), []);
 }
 
 #[test]

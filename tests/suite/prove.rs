@@ -1,14 +1,16 @@
-//! The prover. These tests need z3 on the `PATH`, which `tests/run` sees to.
+//! The prover. These tests need z3 on the `PATH`, which `tests/run` sees to. `RULEOPT_SOLVER` names another solver.
 
 use crate::opcodes::vectors;
 use ruleopt::lang::{Freedoms, Library, Source};
 use ruleopt::verify::{
-    Evidence, Finding, Solver, broken_laws, disagreements_with_solver, edge_test, prove, test_loaded_rules,
+    Evidence, Finding, Solver, broken_laws, disagreements_with_solver, edge_test, prove, special_change,
+    test_loaded_rules,
 };
 use std::collections::BTreeMap;
 
 fn solver() -> Solver {
-    Solver::new("z3".as_ref()).unwrap_or_else(|error| panic!("{error}\n`tests/run` fetches it"))
+    Solver::new(std::env::var_os("RULEOPT_SOLVER").unwrap_or("z3".into()).as_ref())
+        .unwrap_or_else(|error| panic!("{error}\n`tests/run` fetches it"))
 }
 
 fn library(rule: &str) -> Library {
@@ -62,7 +64,7 @@ fn known_kinds_of_wrong_rule_fail_the_edge_test_and_are_refuted() {
         assert!(edge_test(&library(rule).rules.items()[0]).is_some(), "{rule}");
         counterexample(rule);
     }
-    assert!(test_loaded_rules(&library(WRONG[0])).unwrap_err().to_string().contains("mine.mine"));
+    assert!(test_loaded_rules(&library(WRONG[0]), None).unwrap_err().to_string().contains("mine.mine"));
 }
 
 #[test]
@@ -128,6 +130,46 @@ fn missing_and_needless_freedoms_are_named() {
         finding("fadd(x, 0.0) => x needs nsz, ninf"),
         Finding::Proved { over_reals: false, unneeded: Freedoms::NINF }
     );
+}
+
+#[test]
+fn a_rule_about_reals_is_told_which_special_values_it_changes() {
+    let lacks = |rule: &str| special_change(&library(rule).rules.items()[0]).map(|change| change.lacks);
+    assert_eq!(lacks("fsub(x, x) => 0.0 needs inexact"), Some(Freedoms::NNAN));
+    assert_eq!(lacks("fneg(fsub(x, y)) => fsub(y, x) needs contract"), Some(Freedoms::NSZ));
+    assert_eq!(lacks("fsub(x, x) => 0.0 needs inexact, nnan"), None);
+    assert_eq!(lacks("fmul(fmul(x, 0.1), 10.0) => x needs inexact"), None);
+    assert!(matches!(finding("fsub(x, x) => 0.0 needs inexact"), Finding::Proved { over_reals: true, .. }));
+}
+
+#[test]
+fn the_edge_test_tries_the_limits_of_conversions_and_a_rule_s_own_numbers() {
+    let rules =
+        ["f2i32(ftrunc(x)) => f2i32(x)", "fpow(fpow(x, #a), #b) => x needs inexact if a == 2.2 && b == 0.454545"];
+    for rule in rules {
+        let library = library(rule);
+        assert!(edge_test(&library.rules.items()[0]).is_some(), "{rule}");
+        assert_eq!(test_loaded_rules(&library, None).unwrap().len(), 1, "{rule}");
+    }
+}
+
+#[test]
+fn only_rules_that_passed_the_edge_test_are_remembered() {
+    let folder = tempfile::tempdir().unwrap();
+    let passes = |last: i32| {
+        let rule = |count: i32| {
+            format!("rule r{count}: isub(x@32, {count}) => iadd(x, {});\n", if count == 20 { last } else { -count })
+        };
+        let library =
+            Library::load_alone(&[Source::new("mine.rules", (1..=20).map(rule).collect::<String>())]).unwrap();
+        test_loaded_rules(&library, Some(folder.path())).is_ok()
+    };
+    assert_eq!([-20, 20, 20, -20].map(passes), [true, false, false, true]);
+    let file = folder.path().join("tested.json");
+    let kept: serde_json::Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    assert_eq!(kept["rules"].as_array().unwrap().len(), 20);
+    std::fs::write(file, "{\"tester").unwrap();
+    assert_eq!([20, -20].map(passes), [false, true]);
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub struct Instance<'r> {
     pub rule: &'r Rule,
     /// The freedoms assumed, which need not be the rule's own.
     pub needs: Freedoms,
+    /// Whether floats that are close count as the same, although special values must be kept.
+    pub forgives_rounding: bool,
     /// The rule's own, with each `has(...)` decided.
     pub condition: Expr,
     pub rhs: Term,
@@ -53,7 +55,19 @@ impl<'r> Instance<'r> {
         let picks_lanes = rhs.walk().any(|term| matches!(term.kind, TermKind::Lanes(..)));
         let width = own_width(&rule.lhs).unwrap_or(1 + u8::from(picks_lanes));
         let (inputs, widths, first_inputs, named) = Default::default();
-        let mut instance = Self { rule, needs, condition, rhs, width, inputs, sizes, widths, first_inputs, named };
+        let mut instance = Self {
+            rule,
+            needs,
+            forgives_rounding: false,
+            condition,
+            rhs,
+            width,
+            inputs,
+            sizes,
+            widths,
+            first_inputs,
+            named,
+        };
         demand(&rule.lhs, width, &mut instance.widths);
         for term in instance.rhs.walk().filter(|term| matches!(term.kind, TermKind::Lanes(..))) {
             if matches!(term.operands[0].kind, TermKind::Variable(_)) {

@@ -16,12 +16,16 @@ mod order;
 mod programs;
 mod reals;
 mod sample;
+mod screen;
 mod script;
 mod solver;
+mod specials;
 mod trial;
 
 pub use encoding::{Application, broken_laws, disagreements_with_solver};
+pub use screen::{WrongRules, test_loaded_rules};
 pub use solver::{Solver, SolverError};
+pub use specials::{SpecialChange, special_change};
 pub use trial::Counterexample;
 
 pub(super) use instance::Instance;
@@ -29,13 +33,15 @@ pub(super) use sample::{Sample, Sampler};
 pub(super) use trial::{Trial, constant_of, trial};
 
 use crate::ir::{AluOp, BaseType};
-use crate::lang::{Errors, Freedoms, Library, Problem, Rule, RuleId, Term, TermKind};
+use crate::lang::{Freedoms, Library, Problem, Rule, RuleId, Term, TermKind};
 use attempt::{Attempt, Prover};
-use rayon::prelude::*;
 
 /// The random samples of each instance, beyond the combinations of edge values: on loading, and before a proof.
 const QUICK_SAMPLES: usize = 300;
 const THOROUGH_SAMPLES: usize = 2000;
+
+/// Enough for a condition that fixes two constants to hold a few times.
+const FINE_SAMPLES: usize = 150;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
@@ -88,32 +94,20 @@ impl Refutation {
 
 /// Tries a rule on edge values, without a solver. It takes a few milliseconds.
 pub fn edge_test(rule: &Rule) -> Option<Counterexample> {
-    if is_opaque(rule) { None } else { test(&Instance::all(rule, rule.needs), QUICK_SAMPLES).err() }
+    let instances = testable_instances(rule);
+    test(&instances, QUICK_SAMPLES).err().or_else(|| fine_test(&instances))
 }
 
-/// The rules that failed [`test_loaded_rules`], each with its counterexample.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct WrongRules(pub Errors);
+fn testable_instances(rule: &Rule) -> Vec<Instance<'_>> {
+    if is_opaque(rule) { Vec::new() } else { Instance::all(rule, rule.needs) }
+}
 
-/// Runs [`edge_test`] on the enabled rules that do not come from a built-in file or a copy of one.
-pub fn test_loaded_rules(library: &Library) -> Result<(), WrongRules> {
-    let is_own: Vec<_> = library.sources.handles().filter(|&source| !library.is_builtin(source)).collect();
-    let rules: Vec<_> =
-        library.rules.items().iter().filter(|rule| !rule.disabled && is_own.contains(&rule.span.source)).collect();
-    let refute = |rule: &&Rule| {
-        let evidence = Evidence::Values(edge_test(rule)?);
-        let repair = repairs(rule).find(|&needs| test(&Instance::all(rule, needs), QUICK_SAMPLES).is_ok());
-        Some((rule.span, Refutation { evidence, repair: repair.map(|needs| (needs, false)) }.problem(rule)))
-    };
-    // The pool is its own, so that a caller can still configure the global one. A handful of rules needs none.
-    let mut found: Vec<_> = match (rules.len() >= 16).then(|| rayon::ThreadPoolBuilder::new().build()) {
-        Some(Ok(pool)) => pool.install(|| rules.par_iter().filter_map(refute).collect()),
-        _ => rules.iter().filter_map(refute).collect(),
-    };
-    found.dedup_by_key(|(span, _)| *span);
-    let problems: Vec<_> = found.into_iter().map(|(_, problem)| problem).collect();
-    if problems.is_empty() { Ok(()) } else { Err(WrongRules(Errors::new(library.sources.clone(), problems))) }
+/// The second round of [`edge_test`], with the rule's own numbers and the limits of conversions.
+fn fine_test(instances: &[Instance]) -> Option<Counterexample> {
+    instances.iter().find_map(|instance| {
+        let mut samples = Sampler::new(instance).fine_samples(FINE_SAMPLES);
+        Some(trial::explain(instance, &samples.find(|sample| trial(instance, sample) == Trial::Fails)?))
+    })
 }
 
 /// Proves or refutes one rule of a library. Rules can be proved in parallel with one solver.
@@ -186,6 +180,9 @@ fn decide(rule: &Rule, needs: Freedoms, solver: &Solver, is_thorough: bool) -> R
         Ok(found) => found,
         Err(counterexample) => return Ok(refuted(counterexample)),
     };
+    if let Some(counterexample) = fine_test(&instances) {
+        return Ok(refuted(counterexample));
+    }
     let mut is_vacuous = !applies;
     for instance in &instances {
         is_vacuous = is_vacuous && Prover { instance, solver, is_thorough }.is_vacuous()?;
@@ -231,11 +228,16 @@ fn roundings(side: &Term) -> usize {
 
 /// The larger sets of freedoms that a wrong float rule might ask for, the most modest first.
 fn repairs(rule: &Rule) -> impl Iterator<Item = Freedoms> {
-    let (z, n, i) = (Freedoms::NSZ, Freedoms::NNAN, Freedoms::NINF);
     let has_floats = terms(rule).filter_map(Term::alu).any(AluOp::involves_float);
     let is_open = has_floats && !rule.needs.intersects(Freedoms::INEXACT | Freedoms::CONTRACT);
-    let more = [z, n, i, z | n, n | i, z | i, z | n | i, Freedoms::INEXACT].into_iter();
-    more.filter(move |&more| is_open && !rule.needs.intersects(more)).map(|more| rule.needs | more)
+    supersets(rule.needs).chain([rule.needs | Freedoms::INEXACT]).filter(move |_| is_open)
+}
+
+/// The same freedoms with more of those that concern special values, the most modest first.
+fn supersets(needs: Freedoms) -> impl Iterator<Item = Freedoms> {
+    let (z, n, i) = (Freedoms::NSZ, Freedoms::NNAN, Freedoms::NINF);
+    let more = [z, n, i, z | n, n | i, z | i, z | n | i].into_iter();
+    more.filter(move |&more| !needs.intersects(more)).map(move |more| needs | more)
 }
 
 fn unneeded(rule: &Rule, solver: &Solver) -> Result<Freedoms, SolverError> {

@@ -9,6 +9,7 @@ use fastrand::Rng;
 /// How many combinations of the plainest edge values are tried in full: all, for three variables.
 const MAX_COMBINATIONS: usize = 1000;
 const EDGES: usize = 10;
+const LIMITS: usize = 48;
 
 /// Everything that one evaluation of a rule depends on.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +63,29 @@ impl<'a> Sampler<'a> {
                     None if index < MAX_COMBINATIONS => {
                         let choice = self.rng.usize(..EDGES);
                         self.edge(input, choice)
+                    }
+                    _ => self.random(input, &values),
+                };
+                values.push(value & bit_mask(input.bits));
+            }
+            self.complete(values)
+        })
+    }
+
+    /// Samples in which constants are mostly numbers that the rule mentions, and floats lie around the limits of integers.
+    pub fn fine_samples(mut self, count: usize) -> impl Iterator<Item = Sample> {
+        let instance = self.instance;
+        (0..count).map(move |index| {
+            let mut values = Vec::with_capacity(instance.inputs.len());
+            for &input in &instance.inputs {
+                let is_constant = instance.rule.bindings[input.binding].is_constant;
+                let value = match (self.rng.u8(..4), input.is_float) {
+                    (1.., true) if is_constant => {
+                        float_pattern(self.floats[self.rng.usize(..self.floats.len())], input.bits)
+                    }
+                    (1.., false) if is_constant => self.ints[self.rng.usize(..self.ints.len())],
+                    (chance, true) if !instance.is_real() && (chance > 1 || index < LIMITS) => {
+                        float_pattern(limit(if index < LIMITS { index } else { self.rng.usize(..LIMITS) }), input.bits)
                     }
                     _ => self.random(input, &values),
                 };
@@ -167,6 +191,12 @@ impl<'a> Sampler<'a> {
         };
         float_pattern(sign * value, bits).wrapping_add_signed(step)
     }
+}
+
+/// One of the [`LIMITS`] numbers at or next to an end of the range of some integer.
+fn limit(choice: usize) -> f64 {
+    let power = libm::exp2([7.0, 8.0, 15.0, 16.0, 31.0, 32.0][choice / 8]);
+    (power + [-1.0, -0.5, 0.0, 0.5][choice / 2 % 4]) * [1.0, -1.0][choice % 2]
 }
 
 /// Every input of an instance whose inputs are all that it depends on, if there are at most 2 to the `max_bits`.

@@ -15,6 +15,8 @@ use std::sync::LazyLock;
 const MAX_FREE_ZEROS: u32 = 10;
 /// How often a rule about real numbers is evaluated with disturbed rounding before a difference is believed.
 const NOISY_TRIALS: u64 = 48;
+/// Far more than rounding does to small round numbers, even at 16 bits.
+const ROUNDING_SLACK: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trial {
@@ -82,6 +84,9 @@ impl<'a> Concrete<'a> {
         }
         let (a, b) = (want.word().float(), got.word().float());
         let is_close = || (a - b).abs() <= 4.0 * (f64::from(want.error + got.error) + epsilon(want.bits) * a.abs());
+        if instance.forgives_rounding && a != b && (a - b).abs() <= ROUNDING_SLACK * a.abs().clamp(1.0, f64::MAX) {
+            return true;
+        }
         a.is_nan() && b.is_nan() || a == b && instance.needs.contains(Freedoms::NSZ) || instance.is_real() && is_close()
     }
 
