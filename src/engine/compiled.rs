@@ -1,28 +1,13 @@
 //! What the engine works out about each rule once, before any shader.
 
+use super::pattern::Pattern;
 use crate::ir::{AluOp, AluProperties, BaseType, Flags, Table};
-use crate::lang::{
-    Arrow, BindingId, BitSizes, Expr, Fact, Freedoms, Library, Reading, Rule, RuleId, SizeVar, Term, TermKind,
-};
-use smallvec::SmallVec;
-
-/// A term of the left side. Slots are numbered in pre-order, which is the order of matching.
-pub struct Slot {
-    pub size: SizeVar,
-    pub allowed: BitSizes,
-    /// The first slot with the same size.
-    pub sized_like: u8,
-    pub parent: u8,
-    /// Whether the right side names this term, so that the rewrite cannot free it.
-    pub is_reused: bool,
-}
+use crate::lang::{Arrow, Expr, Fact, Freedoms, Library, PhiView, Reading, Rule, RuleId, Term, TermKind};
 
 pub struct CompiledRule<'l> {
     pub id: RuleId,
     pub rule: &'l Rule,
-    pub slots: Vec<Slot>,
-    /// Where each variable first stands.
-    pub slot_of: Table<BindingId, u8>,
+    pub pattern: Pattern<'l>,
     pub forbidden_flags: Flags,
     /// Whether each side can stand for the other. If not, the right side only refines the left: it may round
     /// otherwise, or be defined where the left is not.
@@ -31,8 +16,8 @@ pub struct CompiledRule<'l> {
     pub needs_ieee_mode: bool,
     /// The opcode that the rule always spells out in others, if it is a lowering.
     pub expands: Option<AluOp>,
-    /// Whether the right side is just a variable that is sure to be in scope. Copy propagation makes this common.
-    pub only_forwards: bool,
+    /// Whether the left side's variables can stand for values that do not dominate it, as a phi's sources can.
+    pub may_leave_scope: bool,
     /// Whether it asks which bits of the result are read.
     pub reads_demand: bool,
     pub reads_facts: bool,
@@ -54,25 +39,11 @@ impl<'l> CompiledRules<'l> {
 }
 
 fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
-    let (mut slots, mut slot_of) = (Vec::<Slot>::new(), Table::default());
-    rule.bindings.handles().for_each(|_| _ = slot_of.push(u8::MAX));
-    let mut stack: SmallVec<[(&Term, u8); 8]> = smallvec::smallvec![(&rule.lhs, 0)];
-    while let Some((term, parent)) = stack.pop() {
-        let position = slots.len() as u8;
-        if let Some(binding) = term.binding() {
-            slot_of[binding] = position.min(slot_of[binding]);
-        }
-        let sized_like = slots.iter().position(|slot| slot.size == term.size).map_or(position, |first| first as u8);
-        let is_reused = term.name.is_some() && rule.rhs.walk().any(|built| built.binding() == term.name);
-        slots.push(Slot { size: term.size, allowed: rule.sizes[term.size], sized_like, parent, is_reused });
-        stack.extend(term.operands.iter().rev().map(|operand| (operand, position)));
-    }
-
     let reads_demand = rule.exprs().any(|expr| *expr == Expr::BitsRead);
     let is_total = |term: &Term| match term.kind {
         TermKind::Alu(op) => !op.involves_float() && !op.info().properties.contains(AluProperties::PARTIAL),
         TermKind::Undef | TermKind::Intrinsic(_) => false,
-        TermKind::Phi(view) => !matches!(view, crate::lang::PhiView::Common { or_undef: true, .. }),
+        TermKind::Phi(view) => !matches!(view, PhiView::Common { or_undef: true, .. }),
         _ => true,
     };
     let is_plain = rule.needs.is_empty() && rule.lhs.walk().all(is_total);
@@ -82,14 +53,13 @@ fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
     CompiledRule {
         id,
         rule,
-        slots,
-        slot_of,
+        pattern: Pattern::of(rule),
         forbidden_flags: rule.needs.forbidden_by(),
         is_equality: !reads_demand && (is_plain || rule.arrow == Arrow::BothWays && rule.sets.is_empty()),
         needs_ieee_mode: !rule.needs.intersects(Freedoms::INEXACT | Freedoms::CONTRACT)
             && (rounds_within || computes_floats),
         expands: rule.lhs.alu().filter(|_| is_lowering(rule)),
-        only_forwards: matches!(rule.rhs.kind, TermKind::Variable(_)) && !matches!(rule.lhs.kind, TermKind::Phi(_)),
+        may_leave_scope: matches!(rule.lhs.kind, TermKind::Phi(PhiView::Common { .. } | PhiView::Gate)),
         reads_demand,
         reads_facts: rule
             .exprs()

@@ -3,7 +3,7 @@
 //! Each operand is reduced to a symbol: its opcode, or its kind of constant. For each root opcode and operand, a table
 //! gives the patterns that accept the symbol, as bits. An instruction can match only if its operands share a bit.
 
-use crate::ir::{AluOp, Function, Op, Value};
+use crate::ir::{AluOp, Op, Src, Value};
 use crate::lang::{Rule, Term, TermKind};
 
 /// Later operands are not looked at.
@@ -13,15 +13,46 @@ const SYMBOLS: usize = 64;
 /// A set of the patterns of one root opcode. Those past the 32nd share bits.
 pub type Patterns = u32;
 
-type Symbol = u8;
-/// An opcode that no pattern has as an operand of its root.
-const PLAIN: Symbol = 0;
-const CONSTANT: Symbol = 1;
-/// A constant that may be one of the patterns' literals.
-const LITERAL: Symbol = 2;
-/// An intrinsic or an undef.
-const OTHER: Symbol = 3;
-const FIRST_OPCODE: usize = 4;
+/// The patterns that may match at an instruction: with its operands as they stand, and swapped.
+#[derive(Clone, Copy)]
+pub struct Admitted(pub [Patterns; 2]);
+
+impl Admitted {
+    pub const ALL: Self = Self([Patterns::MAX; 2]);
+    pub const NONE: Self = Self([0; 2]);
+
+    #[inline]
+    pub fn any(self) -> bool {
+        self.0[0] | self.0[1] != 0
+    }
+}
+
+/// What the filter sees of an operand.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Symbol(u8);
+
+impl Symbol {
+    const CONSTANT: Self = Self(0);
+    /// A constant that may be one of the patterns' literals.
+    const LITERAL: Self = Self(1);
+    /// An opcode that no pattern has as an operand of its root.
+    const PLAIN: Self = Self(2);
+    /// A phi, an intrinsic or an undef.
+    pub const OTHER: Self = Self(3);
+    /// A value with several forms, which every pattern accepts.
+    pub const ANYTHING: Self = Self(4);
+    const FIRST_OPCODE: usize = 5;
+
+    #[inline]
+    pub fn is_constant(self) -> bool {
+        self.0 <= Self::LITERAL.0
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        usize::from(self.0) % SYMBOLS
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Wanted {
@@ -37,12 +68,14 @@ struct Root {
     accepts: [[Patterns; OPERANDS]; SYMBOLS],
     /// The patterns whose first two operands are one value.
     repeats: Patterns,
+    /// All patterns if the opcode is commutative, and otherwise none.
+    swappable: Patterns,
     patterns: Vec<[Wanted; OPERANDS]>,
 }
 
 pub struct Filter {
-    roots: Vec<Option<Box<Root>>>,
-    symbols: Vec<Symbol>,
+    roots: [Option<Box<Root>>; AluOp::ALL.len()],
+    symbols: [Symbol; AluOp::ALL.len()],
     opcodes_seen: usize,
     /// A bit for the hash of each literal.
     literals: [u64; 4],
@@ -56,8 +89,8 @@ fn literal_bit(pattern: u64) -> (usize, u64) {
 
 impl Filter {
     pub fn new() -> Self {
-        let roots = AluOp::ALL.iter().map(|_| None).collect();
-        Self { roots, symbols: vec![PLAIN; AluOp::ALL.len()], opcodes_seen: 0, literals: [0; 4] }
+        let roots = [const { None }; AluOp::ALL.len()];
+        Self { roots, symbols: [Symbol::PLAIN; AluOp::ALL.len()], opcodes_seen: 0, literals: [0; 4] }
     }
 
     /// Notes a rule whose left side has `term`, an ALU opcode, at its root. Gives the bit of its pattern.
@@ -68,7 +101,9 @@ impl Filter {
                 position == 1 && operand.binding().is_some() && operand.binding() == term.operands[0].binding();
             pattern[position] = if repeats { Wanted::Repeat } else { self.wanted(rule, operand) };
         }
-        let blank = || Box::new(Root { accepts: [[0; OPERANDS]; SYMBOLS], repeats: 0, patterns: Vec::new() });
+        let swappable = if op.is_commutative() { Patterns::MAX } else { 0 };
+        let blank =
+            || Box::new(Root { accepts: [[0; OPERANDS]; SYMBOLS], repeats: 0, swappable, patterns: Vec::new() });
         let root = self.roots[op as usize].get_or_insert_with(blank);
         let known = root.patterns.iter().position(|other| *other == pattern);
         let bit = 1 << (known.unwrap_or(root.patterns.len()) % Patterns::BITS as usize);
@@ -79,14 +114,15 @@ impl Filter {
         for (position, wanted) in pattern.into_iter().enumerate() {
             let symbols = match wanted {
                 Wanted::Any => 0..SYMBOLS,
-                Wanted::AnyConstant => CONSTANT.into()..usize::from(LITERAL) + 1,
-                Wanted::Only(symbol) => symbol.into()..usize::from(symbol) + 1,
+                Wanted::AnyConstant => Symbol::CONSTANT.index()..Symbol::LITERAL.index() + 1,
+                Wanted::Only(symbol) => symbol.index()..symbol.index() + 1,
                 Wanted::Repeat => {
                     root.repeats |= bit;
                     continue;
                 }
             };
             root.accepts[symbols].iter_mut().for_each(|accepts| accepts[position] |= bit);
+            root.accepts[Symbol::ANYTHING.index()][position] |= bit;
         }
         bit
     }
@@ -98,52 +134,46 @@ impl Filter {
                 for (word, bit) in rule.sizes[term.size].iter().map(|bits| literal_bit(literal.pattern(bits))) {
                     self.literals[word] |= bit;
                 }
-                Wanted::Only(LITERAL)
+                Wanted::Only(Symbol::LITERAL)
             }
             TermKind::Alu(op) => {
-                if self.symbols[op as usize] == PLAIN {
-                    self.symbols[op as usize] = (FIRST_OPCODE + self.opcodes_seen % (SYMBOLS - FIRST_OPCODE)) as Symbol;
+                if self.symbols[op as usize] == Symbol::PLAIN {
+                    let index = Symbol::FIRST_OPCODE + self.opcodes_seen % (SYMBOLS - Symbol::FIRST_OPCODE);
+                    self.symbols[op as usize] = Symbol(index as u8);
                     self.opcodes_seen += 1;
                 }
                 Wanted::Only(self.symbols[op as usize])
             }
-            TermKind::Intrinsic(_) | TermKind::Undef => Wanted::Only(OTHER),
+            TermKind::Intrinsic(_) | TermKind::Undef => Wanted::Only(Symbol::OTHER),
             TermKind::Lanes(..) => self.wanted(rule, &term.operands[0]),
             _ => Wanted::Any,
         }
     }
 
     #[inline]
-    fn symbol(&self, op: Op) -> usize {
-        let symbol = match op {
+    pub fn symbol(&self, op: Op) -> Symbol {
+        match op {
             Op::Alu(op) => self.symbols[op as usize],
             Op::Const(pattern) => {
                 let (word, bit) = literal_bit(pattern);
-                if self.literals[word] & bit == 0 { CONSTANT } else { LITERAL }
+                if self.literals[word] & bit == 0 { Symbol::CONSTANT } else { Symbol::LITERAL }
             }
-            Op::ConstLanes(_) => LITERAL,
-            _ => OTHER,
-        };
-        usize::from(symbol) % SYMBOLS
+            Op::ConstLanes(_) => Symbol::LITERAL,
+            _ => Symbol::OTHER,
+        }
     }
 
-    /// The patterns that may match at an ALU instruction: with its operands as they stand, and swapped.
-    #[inline]
-    pub fn admitted(&self, func: &Function, value: Value, op: AluOp) -> [Patterns; 2] {
-        let Some(root) = &self.roots[op as usize] else { return [0; 2] };
-        let srcs = func.srcs(value);
-        let accepts = |index: usize| &root.accepts[self.symbol(func[srcs[index].value].op)];
-        let first = accepts(0);
-        if srcs.len() == 1 {
-            return [first[0], 0];
-        }
-        let second = accepts(1);
+    #[inline(always)]
+    pub fn admitted(&self, op: AluOp, srcs: &[Src], symbol: impl Fn(Value) -> Symbol) -> Admitted {
+        let Some(root) = &self.roots[op as usize] else { return Admitted::NONE };
+        let [a, b, rest @ ..] = srcs else { return Admitted([root.accepts[symbol(srcs[0].value).index()][0], 0]) };
+        let symbols = [symbol(a.value), symbol(b.value)];
+        let [first, second] = symbols.map(|symbol| &root.accepts[symbol.index()]);
         // Two constants can be equal without being one value.
-        let may_repeat =
-            srcs[0].value == srcs[1].value || func[srcs[0].value].is_const() && func[srcs[1].value].is_const();
-        let swapped = if op.is_commutative() { first[1] & second[0] } else { 0 };
+        let may_repeat = (a.value == b.value) | (symbols[0].is_constant() & symbols[1].is_constant());
+        let swapped = first[1] & second[0] & root.swappable;
         let straight = first[0] & (second[1] | if may_repeat { root.repeats } else { 0 });
-        let third = if srcs.len() > 2 { accepts(2)[2] } else { Patterns::MAX };
-        [straight & third, swapped & third]
+        let third = rest.first().map_or(Patterns::MAX, |third| root.accepts[symbol(third.value).index()][2]);
+        Admitted([straight & third, swapped & third])
     }
 }

@@ -7,6 +7,9 @@ use smallvec::SmallVec;
 
 type Lanes = SmallVec<[u64; 4]>;
 
+/// No opcode that works lane by lane has more.
+const MAX_SOURCES: usize = 4;
+
 /// The lanes of the result, if every operand is a constant and the result is defined.
 pub fn fold_operands<T: Terms>(
     terms: &T,
@@ -15,21 +18,27 @@ pub fn fold_operands<T: Terms>(
     operands: &[Operand<T::Id>],
     mode: FloatMode,
 ) -> Option<Lanes> {
-    let lanes = |operand: &Operand<T::Id>| {
-        operand.lanes().map(|lane| terms.constant(operand.id, lane)).collect::<Option<Lanes>>()
-    };
-    let values = operands.iter().map(lanes).collect::<Option<SmallVec<[Lanes; 4]>>>()?;
-    if op.is_vec() || op == AluOp::Mov {
-        return Some(values.into_iter().flatten().collect());
-    }
+    let lane = |operand: &Operand<T::Id>, lane| terms.constant(operand.id, operand.swizzle.lane(lane));
     let free_bits = op.free_size(operands.iter().map(|operand| operand.shape.bits)).unwrap_or(shape.bits);
-    let fold_with = |pick: &dyn Fn(&Lanes) -> &[u64]| {
-        fold(op, free_bits, &values.iter().map(pick).collect::<SmallVec<[_; 4]>>(), mode)
-    };
-    if op.is_per_lane() {
-        (0..usize::from(shape.lanes)).map(|lane| Some(fold_with(&|value| &value[lane..=lane])?[0])).collect()
+    let mut result = Lanes::new();
+    if op.is_vec() {
+        for operand in operands {
+            result.push(lane(operand, 0)?);
+        }
+    } else if op.is_per_lane() {
+        for index in 0..shape.lanes {
+            let mut values = [0; MAX_SOURCES];
+            for (value, operand) in values.iter_mut().zip(operands) {
+                *value = lane(operand, index)?;
+            }
+            let each = values.each_ref().map(std::slice::from_ref);
+            result.push(if op == AluOp::Mov { values[0] } else { fold(op, free_bits, &each, mode)?[0] });
+        }
     } else {
-        let result = fold_with(&|value| value)?;
-        Some(result.iter().copied().cycle().take(shape.lanes.into()).collect())
+        let all = |operand: &Operand<T::Id>| (0..operand.shape.lanes).map(|index| lane(operand, index)).collect();
+        let values = operands.iter().map(all).collect::<Option<Vec<Lanes>>>()?;
+        let lanes = fold(op, free_bits, &values.iter().map(|value| &value[..]).collect::<Vec<_>>(), mode)?;
+        result.extend(lanes.iter().copied().cycle().take(shape.lanes.into()));
     }
+    Some(result)
 }

@@ -1,14 +1,14 @@
 //! A discrimination tree over the left sides of some rules.
 //!
-//! Each left side is spelt out in pre-order, and rules that start alike share a path. Opcodes, literals and repeated
-//! variables are all edges, so a rule costs time only where the code looks like it.
+//! Each left side is a series of tests on registers, and rules that start alike share a path. Opcodes, literals and
+//! repeated variables are all edges, so a rule costs time only where the code looks like it.
 
-use super::compiled::{CompiledRule, CompiledRules};
+use super::compiled::CompiledRule;
 use super::filter::{Filter, Patterns};
-use crate::ir::{AluOp, Function, Intrinsic, Op, Swizzle, Table, Value, handle};
-use crate::lang::{Arrow, PhiView, Rule, RuleId, Term, TermKind};
+use super::pattern::{Register, Slot};
+use crate::ir::{AluOp, Function, Handle, Intrinsic, Op, Swizzle, Table, Value, handle};
+use crate::lang::{Expr, PhiView, Rule, RuleId, Term, TermKind};
 use smallvec::SmallVec;
-use std::sync::Arc;
 
 handle!(pub StateId);
 
@@ -29,10 +29,23 @@ impl Head {
         Self(AluOp::ALL.len() as u16 + op as u16)
     }
 
+    fn of(term: &Term) -> Option<Self> {
+        match term.kind {
+            TermKind::Alu(op) => Some(Self::alu(op)),
+            TermKind::Intrinsic(op) => Some(Self::intrinsic(op)),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        self.0.into()
+    }
+
     /// A bit that stands for this head and, alike, for a few others.
     #[inline]
-    fn filter_bit(self) -> u128 {
-        1 << (self.0 % 128)
+    fn filter_bit(self) -> u64 {
+        1 << (self.0 % 64)
     }
 }
 
@@ -47,143 +60,215 @@ pub enum Special {
 
 #[derive(Default)]
 pub struct State {
-    /// The filter's patterns for the rules that lie beyond.
+    /// The filter's patterns for the rules that end here or beyond.
     pub patterns: Patterns,
-    /// The operand is a variable, seen here first.
-    pub any: Option<StateId>,
-    pub any_constant: Option<StateId>,
-    /// Whether there are edges for opcodes or specials.
-    pub looks_inside: bool,
-    head_filter: u128,
-    /// The operand equals the one in an earlier slot.
-    pub repeats: Vec<(u8, StateId)>,
-    /// Sorted by bit pattern and size.
-    pub literals: Vec<((u64, u8), StateId)>,
-    heads: Vec<(Head, StateId)>,
-    pub specials: Vec<(Special, StateId)>,
+    /// Where the edge that leads here puts the operands of what it looks inside.
+    pub operands: Register,
+    /// Whether those of a commutative opcode are worth trying both ways round.
+    pub swaps: bool,
     /// The rules whose left side ends here.
     pub rules: SmallVec<[RuleId; 2]>,
+    pub probes: Vec<Probe>,
 }
 
-impl State {
+/// The edges from one state that test one register.
+#[derive(Default)]
+pub struct Probe {
+    pub patterns: Patterns,
+    pub register: Register,
+    pub any_constant: Option<StateId>,
+    head_filter: u64,
+    heads: Vec<(Head, StateId)>,
+    /// The operand equals the one in another register.
+    pub repeats: Vec<(Register, StateId)>,
+    /// Sorted by bit pattern and size.
+    pub literals: Vec<((u64, u8), StateId)>,
+    pub specials: Vec<(Special, StateId)>,
+}
+
+impl Probe {
     #[inline]
     pub fn after(&self, head: Head) -> Option<StateId> {
         if self.head_filter & head.filter_bit() == 0 {
             return None;
         }
-        self.heads.binary_search_by_key(&head, |&(head, _)| head).ok().map(|at| self.heads[at].1)
+        self.heads.iter().find(|&&(other, _)| other == head).map(|&(_, state)| state)
+    }
+
+    /// A literal has a key for each of its sizes, and they all lead to one state. It can share a state that has at
+    /// least those keys, since sizes are checked again at the end.
+    fn literal_edge(&mut self, keys: &[(u64, u8)], fresh: StateId) -> StateId {
+        let edges = &mut self.literals;
+        let first = edges.partition_point(|&(key, _)| key < keys[0]);
+        let mut candidates = edges[first..].iter().take_while(|(key, _)| *key == keys[0]).map(|&(_, state)| state);
+        let shared = candidates.find(|&state| keys.iter().all(|&key| edges.binary_search(&(key, state)).is_ok()));
+        shared.unwrap_or_else(|| {
+            for &key in keys {
+                edges.insert(edges.partition_point(|&edge| edge < (key, fresh)), (key, fresh));
+            }
+            fresh
+        })
+    }
+
+    fn head_edge(&mut self, head: Head, fresh: StateId) -> StateId {
+        self.head_filter |= head.filter_bit();
+        edge(&mut self.heads, head, fresh)
     }
 }
 
 pub struct Index {
     pub states: Table<StateId, State>,
     pub root: StateId,
+    /// The state after each head at the root, which has too many edges to search.
+    after_root: Vec<Option<StateId>>,
     /// The heads that some left side starts with, perhaps under a swizzle.
     starts: Vec<bool>,
     /// The heads that any left side holds below its root.
     nested: Vec<bool>,
     pub filter: Filter,
     starts_special: bool,
+    pub starts_with_lanes: bool,
     /// Whether a left side is some lanes of a variable, and so can start anywhere.
     starts_anywhere: bool,
-    pub is_empty: bool,
+    /// The most that a left side needs.
+    pub registers: usize,
 }
 
 impl Index {
-    fn new<'a>(rules: impl Iterator<Item = &'a CompiledRule<'a>>) -> Self {
+    /// `keeps_one` says that only the best match at a place is wanted, so that mirror images of it need not be found.
+    pub fn new<'a>(rules: impl Iterator<Item = &'a CompiledRule<'a>>, keeps_one: bool) -> Self {
         let mut states = Table::default();
-        let root = states.push(State::default());
-        let (starts, nested) = (vec![false; Head::COUNT], vec![false; Head::COUNT]);
+        let root = states.push(State { probes: vec![Probe::default()], ..State::default() });
         let mut index = Self {
             states,
             root,
-            starts,
-            nested,
+            after_root: vec![None; Head::COUNT],
+            starts: vec![false; Head::COUNT],
+            nested: vec![false; Head::COUNT],
             filter: Filter::new(),
             starts_special: false,
+            starts_with_lanes: false,
             starts_anywhere: false,
-            is_empty: true,
+            registers: 0,
         };
-        rules.for_each(|rule| index.insert(rule));
+        rules.for_each(|rule| index.insert(rule, keeps_one));
         index
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.registers == 0
+    }
+
+    #[inline]
+    pub fn after_root(&self, head: Head) -> Option<StateId> {
+        self.after_root[head.index()]
     }
 
     /// False only if no left side matches at an instruction, or at any of its lanes.
     #[inline]
     pub fn may_match(&self, func: &Function, value: Value) -> bool {
+        let admits = |op| self.filter.admitted(op, func.srcs(value), |id| self.filter.symbol(func[id].op)).any();
+        self.starts_unfiltered(func[value].op) || func[value].alu().is_some_and(admits)
+    }
+
+    /// Whether a left side that the filter knows nothing of can start at an instruction.
+    #[inline]
+    pub fn starts_unfiltered(&self, op: Op) -> bool {
         self.starts_anywhere
-            || match func[value].op {
-                Op::Alu(op) => self.filter.admitted(func, value, op) != [0; 2] || self.starts_special && op.is_vec(),
-                Op::Intrinsic(op, _) => self.starts[usize::from(Head::intrinsic(op).0)],
+            || match op {
+                Op::Alu(op) => op.is_vec() && self.starts_special,
+                Op::Intrinsic(op, _) => self.starts[Head::intrinsic(op).index()],
                 Op::Phi | Op::Undef => self.starts_special,
                 _ => false,
             }
     }
 
     pub fn mentions(&self, op: Intrinsic) -> bool {
-        let head = usize::from(Head::intrinsic(op).0);
+        let head = Head::intrinsic(op).index();
         self.starts[head] || self.nested[head]
     }
 
-    fn insert(&mut self, compiled: &CompiledRule) {
-        let rule = compiled.rule;
-        let first = rule.lhs.walk().find(|term| !matches!(term.kind, TermKind::Lanes(..))).unwrap_or(&rule.lhs);
-        let pattern = first.alu().map_or(Patterns::MAX, |op| self.filter.insert(rule, first, op));
-        match head(first) {
-            Some(head) => self.starts[usize::from(head.0)] = true,
+    /// Whether some left side has an opcode below its root.
+    pub fn nests(&self, op: AluOp) -> bool {
+        self.nested[Head::alu(op).index()]
+    }
+
+    fn insert(&mut self, compiled: &CompiledRule, keeps_one: bool) {
+        let (rule, slots) = (compiled.rule, &compiled.pattern.slots);
+        let mut terms = slots.iter().map(|slot| slot.term);
+        let first = terms.find(|term| !matches!(term.kind, TermKind::Lanes(..))).unwrap_or(&rule.lhs);
+        let patterns = first.alu().map_or(Patterns::MAX, |op| self.filter.insert(rule, first, op));
+        match Head::of(first) {
+            Some(head) => self.starts[head.index()] = true,
             None if matches!(first.kind, TermKind::Variable(_) | TermKind::Literal(_)) => self.starts_anywhere = true,
             None => self.starts_special = true,
         }
+        self.starts_with_lanes |= matches!(rule.lhs.kind, TermKind::Lanes(..));
         let mut state = self.root;
-        for (slot, term) in rule.lhs.walk().enumerate() {
-            state = self.follow(state, compiled, term, slot as u8);
-            self.states[state].patterns |= pattern;
-            if let Some(head) = head(term).filter(|_| slot > 0) {
-                self.nested[usize::from(head.0)] = true;
+        for slot in slots {
+            let Some(next) = self.follow(state, compiled, slot, patterns) else { continue };
+            match Head::of(slot.term) {
+                Some(head) if slot.register == Register::ROOT => self.after_root[head.index()] = Some(next),
+                Some(head) => self.nested[head.index()] = true,
+                None => {}
+            }
+            state = next;
+            let state = &mut self.states[next];
+            (state.patterns, state.operands) = (state.patterns | patterns, slot.operands);
+            if !state.swaps && slot.term.alu().is_some_and(AluOp::is_commutative) {
+                state.swaps = !keeps_one || !slot.term.operands[..2].iter().all(|operand| is_passed_on(rule, operand));
             }
         }
         self.states[state].rules.push(compiled.id);
-        self.is_empty = false;
+        self.registers = self.registers.max(slots.len());
     }
 
-    /// Takes the edge for one term, making it if need be.
-    fn follow(&mut self, from: StateId, compiled: &CompiledRule, term: &Term, slot: u8) -> StateId {
-        let fresh = crate::ir::Handle::new(self.states.len());
-        let state = &mut self.states[from];
+    /// Takes the edge for one term, making it if need be. `None` for a term that anything matches.
+    fn follow(&mut self, from: StateId, compiled: &CompiledRule, slot: &Slot, patterns: Patterns) -> Option<StateId> {
+        let (rule, term, fresh) = (compiled.rule, slot.term, StateId::new(self.states.len()));
+        let earlier = term.binding().map(|binding| compiled.pattern.register_of(binding));
+        let earlier = earlier.filter(|&first| first != slot.register);
+        if matches!(term.kind, TermKind::Variable(binding) if earlier.is_none() && !rule.bindings[binding].is_constant)
+        {
+            return None;
+        }
+        let probes = &mut self.states[from].probes;
+        let at = probes.iter().position(|probe| probe.register == slot.register).unwrap_or_else(|| {
+            probes.reserve_exact(1);
+            probes.push(Probe { register: slot.register, ..Probe::default() });
+            probes.len() - 1
+        });
+        let probe = &mut probes[at];
+        probe.patterns |= patterns;
         let next = match term.kind {
-            TermKind::Variable(binding) if compiled.slot_of[binding] < slot => {
-                edge(&mut state.repeats, compiled.slot_of[binding], fresh)
-            }
-            TermKind::Variable(binding) if compiled.rule.bindings[binding].is_constant => {
-                *state.any_constant.get_or_insert(fresh)
-            }
-            TermKind::Variable(_) | TermKind::Computed(_) => *state.any.get_or_insert(fresh),
+            TermKind::Variable(_) | TermKind::Computed(_) => match earlier {
+                Some(register) => edge(&mut probe.repeats, register, fresh),
+                None => *probe.any_constant.get_or_insert(fresh),
+            },
             TermKind::Literal(literal) => {
-                let keys: SmallVec<[_; 5]> =
-                    compiled.rule.sizes[term.size].iter().map(|bits| (literal.pattern(bits), bits)).collect();
-                literal_edge(&mut state.literals, &keys, fresh)
+                let keys = rule.sizes[term.size].iter().map(|bits| (literal.pattern(bits), bits));
+                probe.literal_edge(&keys.collect::<SmallVec<[_; 5]>>(), fresh)
             }
-            TermKind::Undef => edge(&mut state.specials, Special::Undef, fresh),
-            TermKind::Gather => edge(&mut state.specials, Special::Gather, fresh),
-            TermKind::Lanes(swizzle, count) => edge(&mut state.specials, Special::Lanes(swizzle, count), fresh),
-            TermKind::Phi(view) => edge(&mut state.specials, Special::Phi(view), fresh),
-            TermKind::Alu(op) => head_edge(state, Head::alu(op), fresh),
-            TermKind::Intrinsic(op) => head_edge(state, Head::intrinsic(op), fresh),
+            TermKind::Undef => edge(&mut probe.specials, Special::Undef, fresh),
+            TermKind::Gather => edge(&mut probe.specials, Special::Gather, fresh),
+            TermKind::Lanes(swizzle, count) => edge(&mut probe.specials, Special::Lanes(swizzle, count), fresh),
+            TermKind::Phi(view) => edge(&mut probe.specials, Special::Phi(view), fresh),
+            TermKind::Alu(op) => probe.head_edge(Head::alu(op), fresh),
+            TermKind::Intrinsic(op) => probe.head_edge(Head::intrinsic(op), fresh),
         };
-        state.looks_inside = !state.heads.is_empty() || !state.specials.is_empty();
         if next == fresh {
             self.states.push(State::default());
         }
-        next
+        Some(next)
     }
 }
 
-fn head(term: &Term) -> Option<Head> {
-    match term.kind {
-        TermKind::Alu(op) => Some(Head::alu(op)),
-        TermKind::Intrinsic(op) => Some(Head::intrinsic(op)),
-        _ => None,
-    }
+/// Whether a term is a variable of which the rule asks nothing.
+fn is_passed_on(rule: &Rule, term: &Term) -> bool {
+    let TermKind::Variable(binding) = term.kind else { return false };
+    !rule.bindings[binding].is_constant
+        && rule.lhs.walk().filter(|other| other.binding() == Some(binding)).count() == 1
+        && !rule.exprs().any(|expr| matches!(*expr, Expr::Fact(_, asked) if asked == binding))
 }
 
 fn edge<K: PartialEq>(edges: &mut Vec<(K, StateId)>, key: K, fresh: StateId) -> StateId {
@@ -191,76 +276,4 @@ fn edge<K: PartialEq>(edges: &mut Vec<(K, StateId)>, key: K, fresh: StateId) -> 
         edges.push((key, fresh));
         fresh
     })
-}
-
-fn head_edge(state: &mut State, head: Head, fresh: StateId) -> StateId {
-    state.head_filter |= head.filter_bit();
-    let at = state.heads.binary_search_by_key(&head, |&(head, _)| head).unwrap_or_else(|at| {
-        state.heads.insert(at, (head, fresh));
-        at
-    });
-    state.heads[at].1
-}
-
-/// A literal has a key for each of its sizes, and they all lead to one state. It can share a state that has at least
-/// those keys, since sizes are checked again at the end.
-fn literal_edge(edges: &mut Vec<((u64, u8), StateId)>, keys: &[(u64, u8)], fresh: StateId) -> StateId {
-    let first = edges.partition_point(|&(key, _)| key < keys[0]);
-    let mut candidates = edges[first..].iter().take_while(|(key, _)| *key == keys[0]).map(|&(_, state)| state);
-    candidates.find(|&state| keys.iter().all(|&key| edges.binary_search(&(key, state)).is_ok())).unwrap_or_else(|| {
-        for &key in keys {
-            edges.insert(edges.partition_point(|&edge| edge < (key, fresh)), (key, fresh));
-        }
-        fresh
-    })
-}
-
-/// The rules of one step of a pipeline, indexed.
-pub struct RuleSet<'l> {
-    pub(super) compiled: Arc<CompiledRules<'l>>,
-    /// The rules that are applied as soon as they match.
-    pub(super) eager: Index,
-    /// The rules that go through an e-graph.
-    pub(super) saturating: Index,
-    pub(super) reads_demand: bool,
-    /// Whether any rule asks what is known of a value. If none does, `rewrite` spares itself that analysis.
-    pub(super) reads_facts: bool,
-}
-
-impl<'l> RuleSet<'l> {
-    /// The chosen one-way rules, for [`rewrite`](super::rewrite).
-    pub fn for_rewrite(compiled: Arc<CompiledRules<'l>>, chosen: impl Fn(&Rule) -> bool) -> Self {
-        Self::new(compiled, |rule| rule.arrow == Arrow::OneWay && chosen(rule), |_| true)
-    }
-
-    /// The chosen rules, for [`saturate`](super::saturate). A rule that asks which bits are read holds for the present
-    /// users of a value alone, and an e-class gains users, so such a rule is applied before the e-graph is built.
-    pub fn for_saturate(compiled: Arc<CompiledRules<'l>>, chosen: impl Fn(&Rule) -> bool) -> Self {
-        Self::new(compiled, chosen, |rule| rule.reads_demand)
-    }
-
-    /// Whether a rule spells out an opcode that another one looks for among its operands. Operands are rewritten
-    /// first, so that one would otherwise never see it.
-    pub(super) fn remembers(&self, rule: RuleId) -> bool {
-        self.compiled.rules[rule].expands.is_some_and(|op| self.eager.nested[usize::from(Head::alu(op).0)])
-    }
-
-    /// The rules that the set can apply.
-    pub fn rules(&self) -> impl Iterator<Item = RuleId> {
-        let states = [&self.eager, &self.saturating].into_iter().flat_map(|index| index.states.items());
-        states.flat_map(|state| state.rules.iter().copied())
-    }
-
-    fn new(
-        compiled: Arc<CompiledRules<'l>>,
-        chosen: impl Fn(&Rule) -> bool,
-        is_eager: fn(&CompiledRule) -> bool,
-    ) -> Self {
-        let rules: Vec<_> =
-            compiled.rules.items().iter().filter(|rule| !rule.rule.disabled && chosen(rule.rule)).collect();
-        let index = |eager: bool| Index::new(rules.iter().copied().filter(|rule| is_eager(rule) == eager));
-        let (eager, saturating, reads_demand) = (index(true), index(false), rules.iter().any(|rule| rule.reads_demand));
-        let reads_facts = rules.iter().any(|rule| rule.reads_facts);
-        Self { compiled, eager, saturating, reads_demand, reads_facts }
-    }
 }

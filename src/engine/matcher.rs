@@ -3,10 +3,11 @@
 //! Swizzles compose on the way down, so a pattern sees the same thing in each lane of vector code as in scalar code.
 //! A commutative opcode is tried with its operands both ways round.
 
-use super::filter::Patterns;
-use super::index::{Head, Index, Special, State, StateId};
+use super::filter::{Admitted, Patterns};
+use super::index::{Head, Index, Probe, Special, State, StateId};
+use super::pattern::Register;
 use super::terms::{Form, Operand, Terms};
-use crate::ir::{AluOp, Flags, Op, Swizzle};
+use crate::ir::{AluOp, Flags, Handle, IndicesId, Op, Shape, Swizzle};
 use crate::lang::RuleId;
 
 /// How many swizzles and refinements in a row are looked through. They can form cycles in an e-graph.
@@ -14,205 +15,235 @@ const MAX_VIEWS: u32 = 3;
 /// How many instructions or nodes one search may look into. Large e-classes multiply; plain code needs about ten.
 const MAX_STEPS: u32 = 2000;
 
-/// What one term of a left side matched.
+/// What one term of a left side matched. All but the operand is set only if the term looked inside it.
 #[derive(Clone, Copy)]
 pub struct Matched<Id> {
     pub operand: Operand<Id>,
-    /// The instruction, if the term looked inside the operand.
-    pub op: Option<(Op, Flags)>,
+    /// The flags that bind a rewrite.
+    pub flags: Flags,
+    pub indices: Option<IndicesId>,
 }
 
-impl<Id> Matched<Id> {
-    /// The flags that bind a rewrite. Those of `b2f` say nothing, since it gives exactly 0 or 1 whatever they are.
-    #[inline]
-    pub fn flags(&self) -> Flags {
-        match self.op {
-            None | Some((Op::Alu(AluOp::B2f16 | AluOp::B2f32 | AluOp::B2f64), _)) => Flags::empty(),
-            Some((_, flags)) => flags,
-        }
-    }
-}
-
-/// The matcher's working memory, kept between searches.
-pub struct Matcher<Id> {
-    /// Operands still to be matched; the last is next.
-    pending: Vec<Operand<Id>>,
-    matched: Vec<Matched<Id>>,
-}
+/// The matcher's registers, kept between searches.
+pub struct Matcher<Id>(Vec<Matched<Id>>);
 
 impl<Id> Default for Matcher<Id> {
     fn default() -> Self {
-        Self { pending: Vec::with_capacity(16), matched: Vec::with_capacity(16) }
+        Self(Vec::new())
     }
 }
 
 impl<Id: Copy + Eq> Matcher<Id> {
-    /// Calls `found` for each match whose root is `node`, a definition of `root`.
+    /// Calls `found` for each match whose root is `node`, a definition of `root`. `admitted` is what the filter says of
+    /// that node.
     #[inline]
     pub fn search<T: Terms<Id = Id>>(
         &mut self,
         index: &Index,
         terms: &T,
-        root: Operand<Id>,
-        node: T::Node,
-        found: impl FnMut(RuleId, &[Matched<Id>]),
+        (root, node): (Operand<Id>, T::Node),
+        admitted: Admitted,
+        found: &mut dyn FnMut(RuleId, &[Matched<Id>]),
     ) {
-        let (pending, matched) = (&mut self.pending, &mut self.matched);
-        let mut search = Search { index, terms, pending, matched, found, steps_left: MAX_STEPS, live: Patterns::MAX };
-        let state = &index.states[index.root];
-        search.lanes(state, root);
-        // What refines the root is searched in its own right.
-        if !matches!(terms.form(node), Form::Refinement(_)) {
-            search.node(state, root, node, MAX_VIEWS);
+        if self.0.len() <= index.registers {
+            self.0.resize(index.registers + 1, Matched { operand: root, flags: Flags::empty(), indices: None });
         }
-    }
-}
-
-struct Search<'a, T: Terms, F> {
-    index: &'a Index,
-    terms: &'a T,
-    pending: &'a mut Vec<Operand<T::Id>>,
-    matched: &'a mut Vec<Matched<T::Id>>,
-    found: F,
-    steps_left: u32,
-    /// The patterns that the filter has left open. Edges that lead to none of them are not taken.
-    live: Patterns,
-}
-
-impl<T: Terms, F: FnMut(RuleId, &[Matched<T::Id>])> Search<'_, T, F> {
-    /// Takes an edge, and carries on with the next operand.
-    #[inline(always)]
-    fn advance(&mut self, to: StateId, operand: Operand<T::Id>, op: Option<(Op, Flags)>) {
-        let state = &self.index.states[to];
-        if state.patterns & self.live != 0 {
-            self.enter(state, operand, op);
+        let registers = &mut self.0[..];
+        registers[0].operand = root;
+        let mut search = Search { index, terms, registers, found, steps_left: MAX_STEPS };
+        let probe = &index.states[index.root].probes[0];
+        if index.starts_with_lanes {
+            search.lanes(probe, root, Patterns::MAX);
         }
-    }
-
-    fn enter(&mut self, state: &State, operand: Operand<T::Id>, op: Option<(Op, Flags)>) {
-        self.matched.push(Matched { operand, op });
-        if let Some(next) = self.pending.pop() {
-            if let Some(to) = state.any {
-                self.advance(to, next, None);
-            }
-            for &(slot, to) in &state.repeats {
-                if self.same(self.matched[usize::from(slot)].operand, next) {
-                    self.advance(to, next, None);
+        match terms.form(node) {
+            Form::Op(Op::Alu(op), flags) => {
+                if let Some(to) = index.after_root(Head::alu(op)).filter(|_| admitted.any()) {
+                    search.alu(&index.states[to], Register::ROOT, node, (op, flags), admitted);
+                }
+                if op.is_vec() {
+                    search.special(probe, node, Op::Alu(op), Patterns::MAX);
                 }
             }
-            self.inside(state, next, MAX_VIEWS);
-            self.pending.push(next);
-        } else {
-            state.rules.iter().for_each(|&rule| (self.found)(rule, self.matched));
+            // What refines the root is searched in its own right.
+            Form::Refinement(_) => {}
+            _ => search.node(probe, node, MAX_VIEWS, Patterns::MAX),
         }
-        self.matched.pop();
+    }
+}
+
+/// Each step takes `live`, the patterns that the filter has left open. Edges that lead to none of them are not taken.
+struct Search<'a, T: Terms> {
+    index: &'a Index,
+    terms: &'a T,
+    registers: &'a mut [Matched<T::Id>],
+    found: &'a mut dyn FnMut(RuleId, &[Matched<T::Id>]),
+    steps_left: u32,
+}
+
+impl<T: Terms> Search<'_, T> {
+    #[inline(always)]
+    fn advance(&mut self, to: StateId, live: Patterns) {
+        let state = &self.index.states[to];
+        if state.patterns & live != 0 {
+            self.enter(state, live);
+        }
+    }
+
+    fn enter(&mut self, state: &State, live: Patterns) {
+        for &rule in &state.rules {
+            (self.found)(rule, self.registers);
+        }
+        for probe in state.probes.iter().filter(|probe| probe.patterns & live != 0) {
+            for &(other, to) in &probe.repeats {
+                if self.same(self.operand(other), self.operand(probe.register)) {
+                    self.advance(to, live);
+                }
+            }
+            self.inside(probe, MAX_VIEWS, live);
+        }
+    }
+
+    #[inline(always)]
+    fn operand(&self, register: Register) -> Operand<T::Id> {
+        self.registers[register.index()].operand
     }
 
     /// Follows the edges that depend on what an operand is.
-    #[inline]
-    fn inside(&mut self, state: &State, operand: Operand<T::Id>, views: u32) {
+    #[inline(always)]
+    fn inside(&mut self, probe: &Probe, views: u32, live: Patterns) {
+        let operand = self.operand(probe.register);
         if let Some(first) = self.terms.constant(operand.id, operand.swizzle.lane(0)) {
-            if let Some(to) = state.any_constant {
-                self.advance(to, operand, None);
+            if let Some(to) = probe.any_constant {
+                self.advance(to, live);
             }
-            if !state.literals.is_empty()
-                && operand.lanes().skip(1).all(|lane| self.terms.constant(operand.id, lane) == Some(first))
-            {
-                let key = (first, operand.shape.bits);
-                let edges = &state.literals[state.literals.partition_point(|&(other, _)| other < key)..];
-                edges
-                    .iter()
-                    .take_while(|(other, _)| *other == key)
-                    .for_each(|&(_, to)| self.advance(to, operand, None));
+            if !probe.literals.is_empty() {
+                self.literal(probe, operand, first, live);
             }
-        } else if state.looks_inside || T::HAS_VIEWS && (state.any_constant.is_some() || !state.literals.is_empty()) {
-            self.lanes(state, operand);
-            self.terms.nodes(operand.id).for_each(|node| self.node(state, operand, node, views));
+        } else {
+            if !probe.specials.is_empty() {
+                self.lanes(probe, operand, live);
+            }
+            self.terms.nodes(operand.id).for_each(|node| self.node(probe, node, views, live));
         }
     }
 
-    #[inline(always)]
-    fn lanes(&mut self, state: &State, operand: Operand<T::Id>) {
-        for &(special, to) in &state.specials {
+    #[inline]
+    fn literal(&mut self, probe: &Probe, operand: Operand<T::Id>, first: u64, live: Patterns) {
+        let key = (first, operand.shape.bits);
+        let edges = &probe.literals[probe.literals.partition_point(|&((pattern, _), _)| pattern < first)..];
+        for &(other, to) in edges.iter().take_while(|((pattern, _), _)| *pattern == first) {
+            if other == key && operand.lanes().skip(1).all(|lane| self.terms.constant(operand.id, lane) == Some(first))
+            {
+                self.advance(to, live);
+            }
+        }
+    }
+
+    fn lanes(&mut self, probe: &Probe, operand: Operand<T::Id>, live: Patterns) {
+        for &(special, to) in &probe.specials {
             if let Special::Lanes(swizzle, count) = special
                 && (count == operand.shape.lanes && swizzle == operand.swizzle
                     || count == 1 && operand.lanes().all(|lane| lane == swizzle.lane(0)))
             {
-                self.descend(to, operand, None, &[Operand::whole(operand.id, self.terms.shape(operand.id))]);
+                self.descend(probe, to, [self.whole(operand.id)], live);
             }
         }
     }
 
-    #[inline]
-    fn node(&mut self, state: &State, operand: Operand<T::Id>, node: T::Node, views: u32) {
+    #[inline(always)]
+    fn node(&mut self, probe: &Probe, node: T::Node, views: u32, live: Patterns) {
         match self.terms.form(node) {
             Form::Op(op @ Op::Alu(alu), flags) => {
-                if let Some(to) = state.after(Head::alu(alu)) {
-                    self.alu(to, operand, node, alu, flags);
+                if let Some(to) = probe.after(Head::alu(alu)).map(|to| &self.index.states[to])
+                    && to.patterns & live != 0
+                {
+                    self.alu(to, probe.register, node, (alu, flags), Admitted([live; 2]));
                 }
-                if alu.is_vec() {
-                    self.special(state, operand, node, op);
-                }
-            }
-            Form::Op(op @ Op::Intrinsic(intrinsic, _), flags) => {
-                if let Some(to) = state.after(Head::intrinsic(intrinsic)).filter(|_| self.reads_all(operand)) {
-                    let count = usize::from(intrinsic.info().sources);
-                    let sources: Vec<_> = (0..count).map(|index| self.terms.source(node, index)).collect();
-                    self.descend(to, operand, Some((op, flags)), &sources);
+                if !probe.specials.is_empty() && alu.is_vec() {
+                    self.special(probe, node, op, live);
                 }
             }
-            Form::Op(op @ (Op::Undef | Op::Phi), _) => self.special(state, operand, node, op),
-            Form::Swizzle(other) | Form::Refinement(other) if views > 0 && self.spend_step() => {
-                self.inside(state, other.then(operand.swizzle, operand.shape.lanes), views - 1);
+            Form::Op(Op::Intrinsic(op, indices), _) => {
+                if let Some(to) = probe.after(Head::intrinsic(op)) {
+                    self.intrinsic(probe, to, node, (op.info().sources, indices), live);
+                }
             }
+            Form::Op(op @ (Op::Undef | Op::Phi), _) if !probe.specials.is_empty() => {
+                self.special(probe, node, op, live)
+            }
+            Form::Swizzle(other) | Form::Refinement(other) if views > 0 => self.view(probe, other, views - 1, live),
             _ => {}
         }
     }
 
-    fn alu(&mut self, to: StateId, operand: Operand<T::Id>, node: T::Node, op: AluOp, flags: Flags) {
-        let info = op.info();
-        let is_root = self.matched.is_empty();
-        let orders = if is_root { self.terms.admitted(&self.index.filter, node, op) } else { [self.live; 2] };
-        if (orders[0] | orders[1]) & self.index.states[to].patterns == 0
-            || !self.spend_step()
-            || info.result.lanes.is_some() && !self.reads_all(operand)
-        {
-            return;
+    fn view(&mut self, probe: &Probe, other: Operand<T::Id>, views: u32, live: Patterns) {
+        if self.spend_step() {
+            let (at, operand) = (probe.register.index(), self.operand(probe.register));
+            self.registers[at].operand = other.then(operand.swizzle, operand.shape.lanes);
+            self.inside(probe, views, live);
+            self.registers[at].operand = operand;
         }
-        let base = self.pending.len();
-        for (index, ty) in info.sources.iter().enumerate().rev() {
-            let source = self.terms.source(node, index);
-            self.pending.push(if ty.lanes.is_none() {
-                source.then(operand.swizzle, operand.shape.lanes)
-            } else {
-                source
-            });
-        }
-        let outer = std::mem::replace(&mut self.live, orders[0]);
-        self.advance(to, operand, Some((Op::Alu(op), flags)));
-        self.live = orders[1];
-        let top = self.pending.len() - 1;
-        if op.is_commutative() && self.pending[top] != self.pending[top - 1] {
-            self.pending.swap(top, top - 1);
-            self.advance(to, operand, Some((Op::Alu(op), flags)));
-        }
-        self.live = outer;
-        self.pending.truncate(base);
     }
 
-    fn special(&mut self, state: &State, operand: Operand<T::Id>, node: T::Node, op: Op) {
-        let instr = Some((op, Flags::empty()));
-        for &(special, to) in &state.specials {
+    fn alu(&mut self, to: &State, at: Register, node: T::Node, (op, flags): (AluOp, Flags), orders: Admitted) {
+        let (info, terms, outer) = (op.info(), self.terms, self.operand(at));
+        if !self.spend_step() || info.result.lanes.is_some() && !self.reads_all(outer) {
+            return;
+        }
+        // `b2f` gives exactly 0 or 1 whatever its flags are.
+        let is_flag = matches!(op, AluOp::B2f16 | AluOp::B2f32 | AluOp::B2f64);
+        self.registers[at.index()].flags = if is_flag { Flags::empty() } else { flags };
+        let first = to.operands.index();
+        let operands = self.registers[first..].iter_mut().zip(info.sources);
+        for ((register, ty), (id, swizzle)) in operands.zip(terms.swizzled_sources(node)) {
+            let (swizzle, lanes) = match ty.lanes {
+                None => (swizzle.then(outer.swizzle, outer.shape.lanes), outer.shape.lanes),
+                Some(lanes) => (swizzle, lanes),
+            };
+            register.operand = Operand { id, swizzle, shape: Shape::new(terms.shape(id).bits, lanes) };
+        }
+        let Admitted([straight, swapped]) = orders;
+        if to.patterns & straight != 0 {
+            self.enter(to, straight);
+        }
+        if to.swaps
+            && to.patterns & swapped != 0
+            && let [a, b, ..] = &mut self.registers[first..]
+            && a.operand != b.operand
+        {
+            std::mem::swap(&mut a.operand, &mut b.operand);
+            self.enter(to, swapped);
+        }
+    }
+
+    fn intrinsic(
+        &mut self,
+        probe: &Probe,
+        to: StateId,
+        node: T::Node,
+        (count, indices): (u8, IndicesId),
+        live: Patterns,
+    ) {
+        if self.reads_all(self.operand(probe.register)) {
+            self.registers[probe.register.index()].indices = Some(indices);
+            let terms = self.terms;
+            self.descend(probe, to, (0..count.into()).map(|index| terms.source(node, index)), live);
+        }
+    }
+
+    fn special(&mut self, probe: &Probe, node: T::Node, op: Op, live: Patterns) {
+        let (terms, operand) = (self.terms, self.operand(probe.register));
+        for &(special, to) in &probe.specials {
             match (special, op) {
-                (Special::Undef, Op::Undef) => self.advance(to, operand, None),
+                (Special::Undef, Op::Undef) => self.advance(to, live),
                 (Special::Gather, Op::Alu(_)) => {
                     if let Some(source) = self.gather(operand, node) {
-                        self.descend(to, operand, instr, &[source]);
+                        self.descend(probe, to, [source], live);
                     }
                 }
-                (Special::Phi(view), Op::Phi) if self.matched.is_empty() => {
-                    if let Some(sources) = self.terms.phi(operand.id, view) {
-                        self.descend(to, operand, instr, &sources);
+                (Special::Phi(view), Op::Phi) if probe.register == Register::ROOT => {
+                    if let Some(sources) = terms.phi(operand.id, view) {
+                        self.descend(probe, to, sources.iter().map(|&id| Operand::whole(id, terms.shape(id))), live);
                     }
                 }
                 _ => {}
@@ -232,10 +263,24 @@ impl<T: Terms, F: FnMut(RuleId, &[Matched<T::Id>])> Search<'_, T, F> {
         Some(Operand { id, swizzle: swizzle?, shape: operand.shape })
     }
 
-    fn descend(&mut self, to: StateId, operand: Operand<T::Id>, op: Option<(Op, Flags)>, sources: &[Operand<T::Id>]) {
-        self.pending.extend(sources.iter().rev());
-        self.advance(to, operand, op);
-        self.pending.truncate(self.pending.len() - sources.len());
+    /// Looks inside something that has no flags.
+    #[inline]
+    fn descend(
+        &mut self,
+        probe: &Probe,
+        to: StateId,
+        sources: impl IntoIterator<Item = Operand<T::Id>>,
+        live: Patterns,
+    ) {
+        self.registers[probe.register.index()].flags = Flags::empty();
+        for (register, source) in self.registers[self.index.states[to].operands.index()..].iter_mut().zip(sources) {
+            register.operand = source;
+        }
+        self.advance(to, live);
+    }
+
+    fn whole(&self, id: T::Id) -> Operand<T::Id> {
+        Operand::whole(id, self.terms.shape(id))
     }
 
     /// Whether an operand is a whole value, or a scalar repeated.
@@ -244,14 +289,17 @@ impl<T: Terms, F: FnMut(RuleId, &[Matched<T::Id>])> Search<'_, T, F> {
         width == 1 || operand.is_whole(width)
     }
 
-    #[inline]
+    #[inline(always)]
     fn same(&self, a: Operand<T::Id>, b: Operand<T::Id>) -> bool {
+        a == b || (T::HAS_VIEWS || self.terms.constant(a.id, 0).is_some()) && self.are_alike(a, b)
+    }
+
+    #[inline(never)]
+    fn are_alike(&self, a: Operand<T::Id>, b: Operand<T::Id>) -> bool {
         let constant = |operand: Operand<T::Id>, lane| self.terms.constant(operand.id, operand.swizzle.lane(lane));
-        a == b
-            || a.shape == b.shape
-                && (T::HAS_VIEWS && self.terms.underlying(a) == self.terms.underlying(b)
-                    || (0..a.shape.lanes)
-                        .all(|lane| constant(a, lane).is_some_and(|value| constant(b, lane) == Some(value))))
+        let agree = |lane| constant(a, lane).is_some_and(|value| constant(b, lane) == Some(value));
+        a.shape == b.shape
+            && (T::HAS_VIEWS && self.terms.underlying(a) == self.terms.underlying(b) || (0..a.shape.lanes).all(agree))
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! walks it over any `Terms`, which the IR and the e-graph both are; and the planner checks a match and lays out its
 //! right side. The drivers differ only in what they do with a plan.
 
+mod binding;
 mod compiled;
 mod eager;
 mod egraph;
@@ -11,8 +12,9 @@ mod filter;
 mod fold;
 mod index;
 mod matcher;
-mod numbering;
+mod pattern;
 mod plan;
+mod rule_set;
 mod survey;
 mod terms;
 mod uses;
@@ -21,7 +23,7 @@ mod watch;
 pub use compiled::CompiledRules;
 pub use eager::{EndlessRewrite, rewrite};
 pub use egraph::{Limits, saturate};
-pub use index::RuleSet;
+pub use rule_set::RuleSet;
 pub use watch::{EGraphView, Miss, RuleWatcher, Unwatched, ViewNode};
 
 use crate::ir::{Cfg, Module, Target};

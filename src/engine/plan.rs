@@ -1,17 +1,17 @@
-//! Checks the rest of a rule once its pattern has matched, and lays out the right side without building it.
+//! Lays out the right side of a rule that has matched, without building it.
 
+use super::binding::Match;
 use super::compiled::CompiledRule;
 use super::matcher::Matched;
+use super::pattern::{Opcode, Register};
 use super::terms::{Operand, Terms};
 use super::watch::Miss;
-
 use crate::ir::{
-    AluOp, BaseType, Cost, Flags, FloatMode, IndicesId, Intrinsic, Module, Op, Shape, Swizzle, Target, bit_mask,
+    AluOp, BaseType, Cost, Flags, FloatMode, Handle, IndicesId, Intrinsic, Module, Op, Shape, Swizzle, Target,
 };
-use crate::lang::{BindingId, Environment, Expr, Fact, PhiView, RuleId, Scalar, SizeVar, Term, TermKind};
-use smallvec::{SmallVec, smallvec};
-
-pub type Lanes = SmallVec<[u64; 2]>;
+use crate::lang::{Environment, RuleId, Term, TermKind};
+use smallvec::SmallVec;
+use std::ops::Range;
 
 /// Something that exists, or an earlier piece of the same plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,18 +20,62 @@ pub enum Part<Id> {
     New(u16),
 }
 
-#[derive(Clone, Debug)]
-pub enum Piece<Id> {
-    Constant(u8, Lanes),
-    Instr { op: Op, shape: Shape, flags: Flags, operands: SmallVec<[Operand<Part<Id>>; 3]> },
+pub type Planned<Id> = Operand<Part<Id>>;
+
+/// An instruction to be built.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub op: Op,
+    pub shape: Shape,
+    pub flags: Flags,
+    /// Whether it is a constant, or will fold to one.
+    is_constant: bool,
+    first_operand: u32,
+    operands: u8,
 }
 
-#[derive(Clone, Debug)]
+/// Holds the pieces of many plans, so that a plan allocates nothing.
+pub struct Drafts<Id> {
+    pieces: Vec<Piece>,
+    operands: Vec<Planned<Id>>,
+}
+
+impl<Id> Default for Drafts<Id> {
+    fn default() -> Self {
+        Self { pieces: Vec::with_capacity(16), operands: Vec::with_capacity(32) }
+    }
+}
+
+impl<Id> Drafts<Id> {
+    /// Forgets every plan.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.pieces.clear();
+        self.operands.clear();
+    }
+
+    /// One of the positions in [`Plan::pieces`].
+    #[inline]
+    pub fn piece(&self, position: u32) -> Piece {
+        self.pieces[position as usize]
+    }
+
+    #[inline]
+    pub fn operands(&self, piece: &Piece) -> &[Planned<Id>] {
+        &self.operands[piece.first_operand as usize..][..piece.operands.into()]
+    }
+
+    /// Whether a plan builds nothing but constants and undefs.
+    pub fn only_picks(&self, plan: &Plan<Id>) -> bool {
+        plan.pieces().map(|position| self.piece(position)).all(|piece| piece.is_constant || piece.op == Op::Undef)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Plan<Id> {
     pub rule: RuleId,
-    /// What to build, operands first.
-    pub pieces: Vec<Piece<Id>>,
-    pub result: Operand<Part<Id>>,
+    pieces: (u32, u32),
+    pub result: Planned<Id>,
     /// The price of the pieces that will not fold away.
     pub cost: Cost,
     /// Whether the matched code and the result can each stand for the other.
@@ -39,9 +83,10 @@ pub struct Plan<Id> {
 }
 
 impl<Id> Plan<Id> {
-    /// Whether it builds nothing but constants and undefs.
-    pub fn only_picks(&self) -> bool {
-        self.pieces.iter().all(|piece| matches!(piece, Piece::Constant(..) | Piece::Instr { op: Op::Undef, .. }))
+    /// What to build, operands first.
+    #[inline]
+    pub fn pieces(&self) -> Range<u32> {
+        self.pieces.0..self.pieces.1
     }
 }
 
@@ -58,77 +103,50 @@ impl<'a> Planner<'a> {
         Self { target, mode: module.float_mode(), no_indices: module.indices.intern_ref("") }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn plan<T: Terms>(
         &self,
         terms: &T,
         compiled: &CompiledRule,
-        matched: &[Matched<T::Id>],
+        registers: &[Matched<T::Id>],
+        drafts: &mut Drafts<T::Id>,
     ) -> Result<Plan<T::Id>, Miss> {
-        let mut flags = Flags::empty();
-        for (slot, found) in compiled.slots.iter().zip(matched) {
-            let bits = found.operand.shape.bits;
-            if !slot.allowed.contains(bits) || matched[usize::from(slot.sized_like)].operand.shape.bits != bits {
-                return Err(Miss::BitSize);
-            }
-            flags |= found.flags();
-        }
-        if flags.intersects(compiled.forbidden_flags) {
-            return Err(Miss::Flags(flags & compiled.forbidden_flags));
-        }
-        let view = Lane { terms, compiled, matched, target: self.target, lane: 0 };
-        if let Some(condition) = &compiled.rule.condition {
-            for lane in 0..view.width(condition)? {
-                condition.check_clauses(&Lane { lane, ..view }).map_err(|clause| Miss::Condition(clause as u16))?;
-            }
-        }
-        self.lay_out(view, flags)
+        let found = Match { terms, compiled, registers, target: self.target, lane: 0 };
+        self.lay_out(&found, found.check()?, drafts)
     }
 
-    fn lay_out<T: Terms>(&self, view: Lane<T>, flags: Flags) -> Result<Plan<T::Id>, Miss> {
-        let Lane { compiled, matched, .. } = view;
-        let (rule, root) = (compiled.rule, matched[0].operand);
-        let is_special = |bits| self.mode.flushes_denormals(bits) || self.mode.rounds_to_zero(bits);
-        if compiled.needs_ieee_mode && matched.iter().any(|found| is_special(found.operand.shape.bits)) {
-            return Err(Miss::FloatMode);
-        }
-        if let (&TermKind::Variable(binding), true) =
-            (&rule.rhs.kind, compiled.only_forwards && self.mode == FloatMode::default())
-        {
-            let (operand, is_equality) = (view.operand(binding), compiled.is_equality && flags.is_empty());
-            let result = widen(operand.with_id(Part::Old(operand.id)), root.shape.lanes)?;
-            return Ok(Plan { rule: compiled.id, pieces: Vec::new(), result, cost: 0, is_equality });
-        }
-        let mut layout = Layout {
-            view,
-            planner: self,
-            flags: flags & Flags::FLOAT | rule.sets,
-            pieces: Vec::with_capacity(4),
-            cost: 0,
-        };
-        let mut result = layout.term(&rule.rhs)?;
-        let gives_float = |term: &Term| term.alu().is_some_and(|op| op.info().result.base == BaseType::Float);
-        if self.mode.flushes_denormals(root.shape.bits) && gives_float(&rule.lhs) && !gives_float(&rule.rhs) {
-            // The left side flushed its result, so the right side must as well.
-            if rule.lhs.alu() == Some(AluOp::Fcanonicalize) {
-                return Err(Miss::FloatMode);
-            }
-            result = layout.alu(AluOp::Fcanonicalize, root.shape.bits, smallvec![result])?;
-        }
+    #[inline]
+    fn lay_out<T: Terms>(
+        &self,
+        found: &Match<T>,
+        flags: Flags,
+        drafts: &mut Drafts<T::Id>,
+    ) -> Result<Plan<T::Id>, Miss> {
+        let (compiled, first) = (found.compiled, drafts.pieces.len() as u32);
+        let (rule, root) = (compiled.rule, found.at(Register::ROOT));
+        let mut layout =
+            Layout { found, planner: self, flags: flags & Flags::FLOAT | rule.sets, drafts, first, cost: 0 };
+        let result =
+            if self.mode == FloatMode::default() { layout.term(&rule.rhs)? } else { layout.in_float_mode()? };
         // With mixed flags the new instructions are stricter than some of the old.
-        let float_ops = matched
-            .iter()
-            .filter_map(|found| found.op)
-            .filter(|(op, _)| matches!(op, Op::Alu(op) if op.involves_float()));
-        let is_equality = compiled.is_equality
-            && !flags.intersects(Flags::NO_WRAP)
-            && float_ops.into_iter().all(|(_, own)| own == flags);
-        let result = widen(result, root.shape.lanes)?;
-        Ok(Plan { rule: compiled.id, pieces: layout.pieces, result, cost: layout.cost, is_equality })
+        let is_uniform = || {
+            let opened = compiled.pattern.opened.iter();
+            let mut floats = opened.filter(|term| matches!(term.opcode, Opcode::Alu(op) if op.involves_float()));
+            !flags.intersects(Flags::NO_WRAP)
+                && floats.all(|term| found.registers[term.register.index()].flags == flags)
+        };
+        Ok(Plan {
+            rule: compiled.id,
+            pieces: (first, layout.drafts.pieces.len() as u32),
+            result: widen(result, root.shape.lanes)?,
+            cost: layout.cost,
+            is_equality: compiled.is_equality && (flags.is_empty() || is_uniform()),
+        })
     }
 }
 
 /// A scalar is repeated to fill any width.
+#[inline]
 fn widen<Id: Copy>(operand: Operand<Id>, lanes: u8) -> Result<Operand<Id>, Miss> {
     match operand.shape.lanes {
         own if own == lanes => Ok(operand),
@@ -137,193 +155,169 @@ fn widen<Id: Copy>(operand: Operand<Id>, lanes: u8) -> Result<Operand<Id>, Miss>
     }
 }
 
-/// One lane of one match.
-struct Lane<'a, T: Terms> {
-    terms: &'a T,
-    compiled: &'a CompiledRule<'a>,
-    matched: &'a [Matched<T::Id>],
-    target: &'a Target,
-    lane: u8,
-}
-
-impl<T: Terms> Clone for Lane<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T: Terms> Copy for Lane<'_, T> {}
-
-impl<T: Terms> Lane<'_, T> {
-    fn operand(&self, binding: BindingId) -> Operand<T::Id> {
-        self.matched[usize::from(self.compiled.slot_of[binding])].operand
-    }
-
-    /// The value and its lane that a variable stands for here.
-    fn scalar(&self, binding: BindingId) -> (T::Id, u8) {
-        let operand = self.operand(binding);
-        (operand.id, operand.swizzle.lane(self.lane.min(operand.shape.lanes - 1)))
-    }
-
-    /// How many lanes an expression has.
-    #[inline]
-    fn width(&self, expr: &Expr) -> Result<u8, Miss> {
-        if self.matched.iter().all(|found| found.operand.shape.lanes == 1) {
-            return Ok(1);
-        }
-        let widths = || expr.bindings().map(|binding| self.operand(binding).shape.lanes);
-        let widest = widths().max().unwrap_or(1);
-        if widths().all(|width| width == 1 || width == widest) { Ok(widest) } else { Err(Miss::Lanes) }
-    }
-}
-
-impl<T: Terms> Environment for Lane<'_, T> {
-    fn constant(&self, binding: BindingId) -> (u64, u8) {
-        let (id, lane) = self.scalar(binding);
-        (self.terms.constant(id, lane).unwrap_or(0), self.operand(binding).shape.bits)
-    }
-
-    fn size(&self, size: SizeVar) -> u8 {
-        let matched = self.compiled.slots.iter().zip(self.matched).find(|(slot, _)| slot.size == size);
-        matched.map(|(_, found)| found.operand.shape.bits).or(self.compiled.rule.sizes[size].single()).unwrap_or(32)
-    }
-
-    fn fact(&self, fact: Fact, binding: BindingId) -> Scalar {
-        let (id, lane) = self.scalar(binding);
-        let (int, float) = (|| self.terms.int_facts(id, lane), || self.terms.float_facts(id, lane));
-        match fact {
-            Fact::Zeros => Scalar::Int(int().zeros.into()),
-            Fact::Ones => Scalar::Int(int().ones.into()),
-            Fact::Lower => Scalar::Int(int().lower().into()),
-            Fact::Upper => Scalar::Int(int().upper().into()),
-            Fact::SignedLower => Scalar::Int(int().min.into()),
-            Fact::SignedUpper => Scalar::Int(int().max.into()),
-            Fact::FloatLower => Scalar::Float(float().lower),
-            Fact::FloatUpper => Scalar::Float(float().upper),
-            Fact::IsNumber => Scalar::Bool(!float().may_be_nan),
-            Fact::IsIntegral => Scalar::Bool(float().is_integral),
-            Fact::UsedOnce => Scalar::Bool(self.terms.uses(id) <= 1),
-            Fact::IsConstant => Scalar::Bool(self.terms.constant(id, lane).is_some()),
-        }
-    }
-
-    fn bits_read(&self) -> u64 {
-        let root = self.matched[0].operand;
-        self.terms.bits_read(root.id) & bit_mask(root.shape.bits)
-    }
-
-    fn target(&self) -> &Target {
-        self.target
-    }
-}
-
 struct Layout<'a, T: Terms> {
-    view: Lane<'a, T>,
+    found: &'a Match<'a, T>,
     planner: &'a Planner<'a>,
     flags: Flags,
-    pieces: Vec<Piece<T::Id>>,
+    drafts: &'a mut Drafts<T::Id>,
+    /// Where this plan's pieces start.
+    first: u32,
     cost: Cost,
 }
 
-type Planned<T> = Operand<Part<<T as Terms>::Id>>;
-
 impl<T: Terms> Layout<'_, T> {
-    fn term(&mut self, term: &Term) -> Result<Planned<T>, Miss> {
-        let view = self.view;
-        let bits = view.size(term.size);
-        let mut operands = SmallVec::<[_; 3]>::new();
+    /// The right side, in a shader that sets a denormal or rounding mode.
+    #[cold]
+    fn in_float_mode(&mut self) -> Result<Planned<T::Id>, Miss> {
+        let (found, mode) = (self.found, self.planner.mode);
+        let (rule, bits) = (found.compiled.rule, found.at(Register::ROOT).shape.bits);
+        let is_special = |bits| mode.flushes_denormals(bits) || mode.rounds_to_zero(bits);
+        if found.compiled.needs_ieee_mode && found.operands().any(|operand| is_special(operand.shape.bits)) {
+            return Err(Miss::FloatMode);
+        }
+        let result = self.term(&rule.rhs)?;
+        let gives_float = |term: &Term| term.alu().is_some_and(|op| op.info().result.base == BaseType::Float);
+        if !(mode.flushes_denormals(bits) && gives_float(&rule.lhs) && !gives_float(&rule.rhs)) {
+            return Ok(result);
+        }
+        // The left side flushed its result, so the right side must as well.
+        if rule.lhs.alu() == Some(AluOp::Fcanonicalize) {
+            return Err(Miss::FloatMode);
+        }
+        self.alu(AluOp::Fcanonicalize, bits, &mut [result])
+    }
+
+    #[inline(always)]
+    fn term(&mut self, term: &Term) -> Result<Planned<T::Id>, Miss> {
+        let TermKind::Variable(binding) = term.kind else { return self.compound(term) };
+        let operand = self.found.operand(binding);
+        if self.found.compiled.may_leave_scope && !self.found.terms.is_available(operand.id) {
+            return self.rebuilt_constant(operand);
+        }
+        Ok(operand.with_id(Part::Old(operand.id)))
+    }
+
+    fn compound(&mut self, term: &Term) -> Result<Planned<T::Id>, Miss> {
+        let (found, bits) = (self.found, self.found.size(term.size));
+        let mut operands = SmallVec::<[_; 4]>::new();
         for operand in &term.operands {
             operands.push(self.term(operand)?);
         }
         match &term.kind {
-            &TermKind::Variable(binding) => self.variable(view.operand(binding)),
-            TermKind::Literal(literal) => Ok(self.constant(bits, smallvec![literal.pattern(bits)])),
+            &TermKind::Alu(op) => self.alu(op, bits, &mut operands),
+            TermKind::Literal(literal) => Ok(self.constant(bits, literal.pattern(bits))),
             TermKind::Computed(expr) => {
-                let lanes = (0..view.width(expr)?).map(|lane| Some(expr.eval(&Lane { lane, ..view })?.pattern(bits)));
-                Ok(self.constant(bits, lanes.collect::<Option<_>>().ok_or(Miss::NoValue)?))
+                let lane = |lane| expr.eval(&found.in_lane(lane)).map(|value| value.pattern(bits));
+                self.constant_lanes(Shape::new(bits, found.width(expr)?), lane, Miss::NoValue)
             }
-            &TermKind::Alu(op) => self.alu(op, bits, operands),
-            &TermKind::Intrinsic(op) => self.intrinsic(op, bits, operands),
+            &TermKind::Intrinsic(op) => Ok(self.intrinsic(op, bits, &operands)),
             &TermKind::Lanes(swizzle, count) if swizzle.lanes(count).all(|lane| lane < operands[0].shape.lanes) => {
                 Ok(operands[0].then(swizzle, count))
             }
             TermKind::Undef => {
                 // At the root it keeps the width, so that no `mov` is needed to spread it.
-                let is_root = std::ptr::eq(term, &view.compiled.rule.rhs);
-                let lanes = if is_root { view.matched[0].operand.shape.lanes } else { 1 };
-                Ok(self.instr(Op::Undef, Shape::new(bits, lanes), Flags::empty(), operands))
+                let is_root = std::ptr::eq(term, &found.compiled.rule.rhs);
+                let lanes = if is_root { found.at(Register::ROOT).shape.lanes } else { 1 };
+                Ok(self.push(Op::Undef, Shape::new(bits, lanes), Flags::empty(), &[], false))
             }
-            TermKind::Lanes(..) | TermKind::Gather | TermKind::Phi(_) => Err(Miss::Lanes),
+            _ => Err(Miss::Lanes),
         }
     }
 
-    fn variable(&mut self, operand: Operand<T::Id>) -> Result<Planned<T>, Miss> {
-        let terms = self.view.terms;
-        let lhs = &self.view.compiled.rule.lhs.kind;
-        // Only a phi's sources come from code that need not dominate the match. A twin stands beside it.
-        if !matches!(lhs, TermKind::Phi(PhiView::Common { .. } | PhiView::Gate)) || terms.is_available(operand.id) {
-            return Ok(operand.with_id(Part::Old(operand.id)));
+    /// A constant can be made again where the original is out of scope.
+    #[cold]
+    fn rebuilt_constant(&mut self, operand: Operand<T::Id>) -> Result<Planned<T::Id>, Miss> {
+        let terms = self.found.terms;
+        let lane = |lane| terms.constant(operand.id, operand.swizzle.lane(lane));
+        self.constant_lanes(operand.shape, lane, Miss::NotAvailable)
+    }
+
+    #[inline]
+    fn constant_lanes(
+        &mut self,
+        shape: Shape,
+        lane: impl Fn(u8) -> Option<u64>,
+        miss: Miss,
+    ) -> Result<Planned<T::Id>, Miss> {
+        if shape.lanes == 1 {
+            return Ok(self.constant(shape.bits, lane(0).ok_or(miss)?));
         }
-        let lanes: Option<Lanes> = operand.lanes().map(|lane| terms.constant(operand.id, lane)).collect();
-        Ok(self.constant(operand.shape.bits, lanes.ok_or(Miss::NotAvailable)?))
+        let lanes = (0..shape.lanes).map(|index| Ok(self.constant(shape.bits, lane(index).ok_or(miss)?)));
+        let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
+        Ok(self.push(Op::Alu(AluOp::vec(shape.lanes).ok_or(Miss::Lanes)?), shape, Flags::empty(), &lanes, true))
     }
 
-    fn push(&mut self, piece: Piece<T::Id>, shape: Shape) -> Planned<T> {
-        self.pieces.push(piece);
-        Operand::whole(Part::New(self.pieces.len() as u16 - 1), shape)
+    #[inline]
+    fn constant(&mut self, bits: u8, pattern: u64) -> Planned<T::Id> {
+        self.push(Op::Const(pattern), Shape::scalar(bits), Flags::empty(), &[], true)
     }
 
-    fn constant(&mut self, bits: u8, lanes: Lanes) -> Planned<T> {
-        let shape = Shape::new(bits, lanes.len() as u8);
-        self.push(Piece::Constant(bits, lanes), shape)
-    }
-
-    fn instr(&mut self, op: Op, shape: Shape, flags: Flags, operands: SmallVec<[Planned<T>; 3]>) -> Planned<T> {
-        if !matches!(op, Op::Alu(_)) || !operands.iter().all(|operand| self.will_fold(operand.id)) {
+    #[inline(always)]
+    fn push(
+        &mut self,
+        op: Op,
+        shape: Shape,
+        flags: Flags,
+        operands: &[Planned<T::Id>],
+        is_constant: bool,
+    ) -> Planned<T::Id> {
+        let Drafts { pieces, operands: all } = &mut *self.drafts;
+        if !is_constant {
             self.cost += self.planner.target.cost(op, shape);
         }
-        self.push(Piece::Instr { op, shape, flags, operands }, shape)
+        let position = pieces.len() as u32 - self.first;
+        pieces.push(Piece {
+            op,
+            shape,
+            flags,
+            is_constant,
+            first_operand: all.len() as u32,
+            operands: operands.len() as u8,
+        });
+        all.extend(operands.iter().copied());
+        Operand::whole(Part::New(position as u16), shape)
     }
 
-    fn will_fold(&self, part: Part<T::Id>) -> bool {
+    #[inline]
+    fn is_constant(&self, part: Part<T::Id>) -> bool {
         match part {
-            Part::Old(id) => self.view.terms.constant(id, 0).is_some(),
-            Part::New(piece) => match &self.pieces[usize::from(piece)] {
-                Piece::Constant(..) => true,
-                Piece::Instr { op, operands, .. } => {
-                    matches!(op, Op::Alu(_)) && operands.iter().all(|operand| self.will_fold(operand.id))
-                }
-            },
+            Part::Old(id) => self.found.terms.constant(id, 0).is_some(),
+            Part::New(position) => self.drafts.piece(self.first + u32::from(position)).is_constant,
         }
     }
 
-    fn matched_op(&self, wanted: impl Fn(Op) -> bool) -> Option<(Op, T::Id)> {
-        self.view
-            .matched
-            .iter()
-            .find_map(|found| found.op.filter(|&(op, _)| wanted(op)).map(|(op, _)| (op, found.operand.id)))
+    /// Where the left side has an opcode.
+    fn matched(&self, opcode: Opcode) -> Option<Matched<T::Id>> {
+        let term = self.found.compiled.pattern.opened.iter().find(|term| term.opcode == opcode)?;
+        Some(self.found.registers[term.register.index()])
     }
 
-    fn alu(&mut self, op: AluOp, bits: u8, mut operands: SmallVec<[Planned<T>; 3]>) -> Result<Planned<T>, Miss> {
-        if !self.planner.target.has(op) && self.matched_op(|matched| matched == Op::Alu(op)).is_none() {
+    #[inline]
+    fn alu(&mut self, op: AluOp, bits: u8, operands: &mut [Planned<T::Id>]) -> Result<Planned<T::Id>, Miss> {
+        if !self.planner.target.has(op) && self.matched(Opcode::Alu(op)).is_none() {
             return Err(Miss::TargetLacks(op));
         }
-        let info = op.info();
-        let per_lane = info.sources.iter().zip(&operands).filter(|(ty, _)| ty.lanes.is_none());
-        let lanes = info.result.lanes.or(per_lane.map(|(_, operand)| operand.shape.lanes).max()).unwrap_or(1);
-        for (ty, operand) in info.sources.iter().zip(&mut operands) {
-            *operand = widen(*operand, ty.lanes.unwrap_or(lanes))?;
+        let (info, mut lanes) = (op.info(), 1);
+        if !op.is_per_lane() || operands.iter().any(|operand| operand.shape.lanes > 1) {
+            let per_lane = info.sources.iter().zip(&*operands).filter(|(ty, _)| ty.lanes.is_none());
+            lanes = info.result.lanes.or(per_lane.map(|(_, operand)| operand.shape.lanes).max()).unwrap_or(1);
+            for (ty, operand) in info.sources.iter().zip(&mut *operands) {
+                *operand = widen(*operand, ty.lanes.unwrap_or(lanes))?;
+            }
+            AluOp::vec(lanes).ok_or(Miss::Lanes)?;
         }
-        AluOp::vec(lanes).ok_or(Miss::Lanes)?;
-        let flags = if op.involves_float() { self.flags } else { Flags::empty() };
-        Ok(self.instr(Op::Alu(op), Shape::new(bits, lanes), flags, operands))
+        let flags = if !self.flags.is_empty() && op.involves_float() { self.flags } else { Flags::empty() };
+        let is_constant = operands.iter().all(|operand| self.is_constant(operand.id));
+        Ok(self.push(Op::Alu(op), Shape::new(bits, lanes), flags, operands, is_constant))
     }
 
-    fn intrinsic(&mut self, op: Intrinsic, bits: u8, operands: SmallVec<[Planned<T>; 3]>) -> Result<Planned<T>, Miss> {
-        let (op, lanes) = match self.matched_op(|matched| matches!(matched, Op::Intrinsic(other, _) if other == op)) {
-            Some((op, id)) => (op, self.view.terms.shape(id).lanes),
-            None => (Op::Intrinsic(op, self.planner.no_indices), self.view.matched[0].operand.shape.lanes),
+    #[cold]
+    fn intrinsic(&mut self, op: Intrinsic, bits: u8, operands: &[Planned<T::Id>]) -> Planned<T::Id> {
+        let (indices, lanes) = match self.matched(Opcode::Intrinsic(op)) {
+            Some(found) => (found.indices, self.found.terms.shape(found.operand.id).lanes),
+            None => (None, self.found.at(Register::ROOT).shape.lanes),
         };
-        Ok(self.instr(op, Shape::new(bits, lanes), Flags::empty(), operands))
+        let op = Op::Intrinsic(op, indices.unwrap_or(self.planner.no_indices));
+        self.push(op, Shape::new(bits, lanes), Flags::empty(), operands, false)
     }
 }

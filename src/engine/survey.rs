@@ -1,14 +1,15 @@
 //! The IR as [`Terms`], with what both drivers learn on their walk down the dominator tree.
 
 use super::compiled::CompiledRule;
-use super::filter::{Filter, Patterns};
+
 use super::index::Index;
-use super::plan::{Part, Plan};
+use super::plan::{Drafts, Part, Plan};
 use super::terms::{Form, Operand, Terms};
 use super::uses::Uses;
 use crate::analysis::{FactTable, FloatFacts, IntFacts};
 use crate::ir::{
-    AluOp, Arm, Block, Cfg, Construct, Function, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src, Value,
+    AluOp, Arm, Block, Cfg, Construct, Function, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src,
+    Swizzle, Value,
 };
 use crate::lang::{PhiView, TermKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -21,6 +22,7 @@ pub struct Survey<'a> {
     pub cfg: &'a Cfg,
     pub block: Block,
     pub facts: FactTable,
+    reads_facts: bool,
     pub uses: Uses,
     pub replacements: Replacements,
     /// The block of each value that the walk has passed.
@@ -33,8 +35,11 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(func: &'a mut Function, module: &'a Module, cfg: &'a Cfg) -> Self {
+    /// `reads_facts` says whether to work out what the conditions of `if`s imply.
+    #[inline]
+    pub fn new(func: &'a mut Function, module: &'a Module, cfg: &'a Cfg, reads_facts: bool) -> Self {
         Self {
+            reads_facts,
             block: func.entry(),
             facts: FactTable::new(func, module),
             uses: Uses::new(func, module, cfg),
@@ -51,7 +56,9 @@ impl<'a> Survey<'a> {
 
     pub fn enter(&mut self, block: Block) {
         self.block = block;
-        self.facts.enter(self.func, self.cfg, block);
+        if self.reads_facts {
+            self.facts.enter(self.func, self.cfg, block);
+        }
         if !self.phis.is_empty() {
             self.phis = FxHashMap::default();
         }
@@ -69,22 +76,19 @@ impl<'a> Survey<'a> {
         self.uses.is_live(self.func, self.module, value)
     }
 
-    #[inline]
-    pub fn add_uses(&mut self, value: Value, count: u32) {
-        self.uses.add(self.func, self.module, value, count, |source| self.replacements.resolve(source));
-    }
-
-    #[inline]
-    pub fn remove_uses(&mut self, value: Value, count: u32) {
-        self.uses.remove(self.func, self.module, value, count, |source| self.replacements.resolve(source));
+    #[inline(always)]
+    pub fn move_uses(&mut self, from: Value, to: Value, count: u32) {
+        self.uses.adjust::<true>((self.func, self.module), to, count, &mut self.replacements);
+        self.uses.adjust::<false>((self.func, self.module), from, count, &mut self.replacements);
     }
 
     /// Hands all the uses of `old` to `new`.
     #[inline]
     pub fn replace(&mut self, old: Value, new: Value) {
         let count = self.uses.of(old);
-        self.add_uses(new, count);
-        self.remove_uses(old, count);
+        if count > 0 {
+            self.move_uses(old, new, count);
+        }
         self.replacements.set(old, new);
         if self.func[old].op == Op::Phi {
             self.release_phi(old);
@@ -95,7 +99,7 @@ impl<'a> Survey<'a> {
     pub fn release_phi(&mut self, phi: Value) {
         for index in 0..self.func.srcs(phi).len() {
             let source = self.replacements.resolve(self.func.arg(phi, index));
-            self.remove_uses(source, 1);
+            self.uses.adjust::<false>((self.func, self.module), source, 1, &mut self.replacements);
         }
     }
 
@@ -107,7 +111,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Redirects the remaining uses, and removes what was replaced or is unused. Says whether anything was removed.
-    pub fn finish(mut self) -> bool {
+    pub fn finish(&mut self) -> bool {
         let mut removed = false;
         for &block in self.cfg.order() {
             self.block = block;
@@ -131,13 +135,6 @@ impl<'a> Survey<'a> {
         Operand::whole(value, self.func[value].shape)
     }
 
-    /// False only if no rule matches at an instruction.
-    #[inline]
-    pub fn may_match(&self, index: &Index, value: Value) -> bool {
-        let reads_expansion = || self.func.srcs(value).iter().any(|src| self.expanded_from[src.value].is_some());
-        index.may_match(self.func, value) || !self.expanded_from.is_empty() && reads_expansion()
-    }
-
     /// Whether an operand that reads this value can match where the value itself did not: because it reads only some
     /// lanes, or because it can take a swizzle that other users cannot.
     #[inline]
@@ -149,17 +146,20 @@ impl<'a> Survey<'a> {
     }
 
     /// Whether a plan is worth applying to an instruction or, if not `is_instr`, to one operand.
+    #[inline]
     pub fn is_progress(
         &self,
         compiled: &CompiledRule,
         plan: &Plan<Value>,
+        drafts: &Drafts<Value>,
         root: Operand<Value>,
         is_instr: bool,
     ) -> bool {
         let unchanged = |operand: Operand<Value>| plan.result == operand.with_id(Part::Old(operand.id));
         if !is_instr {
             // Building anything for some lanes would repeat work, unless the rule is about just those lanes.
-            return !unchanged(root) && (plan.only_picks() || matches!(compiled.rule.lhs.kind, TermKind::Lanes(..)));
+            return !unchanged(root)
+                && (drafts.only_picks(plan) || matches!(compiled.rule.lhs.kind, TermKind::Lanes(..)));
         }
         // A swizzle that stands alone is a `mov`, so turning that `mov` into its operand leads nowhere.
         let is_bare_swizzle = self.func[root.id].op == Op::Alu(AluOp::Mov) && {
@@ -216,7 +216,7 @@ impl Terms for Survey<'_> {
         std::iter::once(id).chain(self.expanded_from[id])
     }
 
-    #[inline]
+    #[inline(always)]
     fn form(&self, node: Value) -> Form<Value> {
         match self.func[node].op {
             Op::Intrinsic(op, _) if !op.is_pure() || self.func.purity(self.module, node) != Purity::Pure => {
@@ -239,7 +239,12 @@ impl Terms for Survey<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn swizzled_sources(&self, node: Value) -> impl Iterator<Item = (Value, Swizzle)> {
+        self.func.srcs(node).iter().map(|src| (src.value, src.swizzle))
+    }
+
+    #[inline(always)]
     fn constant(&self, id: Value, lane: u8) -> Option<u64> {
         self.func.const_lane(id, lane)
     }
@@ -258,25 +263,19 @@ impl Terms for Survey<'_> {
         self.uses.of(id)
     }
 
-    #[inline]
-    fn admitted(&self, filter: &Filter, root: Value, op: AluOp) -> [Patterns; 2] {
-        if self.expanded_from.is_empty() { filter.admitted(self.func, root, op) } else { [Patterns::MAX; 2] }
-    }
-
-    fn phi(&self, phi: Value, view: PhiView) -> Option<SmallVec<[Operand<Value>; 3]>> {
+    fn phi(&self, phi: Value, view: PhiView) -> Option<SmallVec<[Value; 3]>> {
         // The views hold for a phi as a whole, at its own place.
         if self.homes[phi].is_some() {
             return None;
         }
         Some(match (view, self.func[self.block].prev()) {
             (PhiView::Common { or_self, or_undef }, _) => {
-                smallvec![self.whole(self.common_source(phi, or_self, or_undef)?)]
+                smallvec![self.common_source(phi, or_self, or_undef)?]
             }
-            (PhiView::Twin, _) => smallvec![self.whole(self.twin(phi)?)],
+            (PhiView::Twin, _) => smallvec![self.twin(phi)?],
             (PhiView::Gate, Link::Construct(Construct::If(branch))) => {
-                let arm =
-                    |arm| self.func.phi_source(phi, self.func[branch].arm(arm).last).map(|value| self.whole(value));
-                smallvec![self.whole(self.func[branch].condition), arm(Arm::Then)?, arm(Arm::Else)?]
+                let arm = |arm| self.func.phi_source(phi, self.func[branch].arm(arm).last);
+                smallvec![self.func[branch].condition, arm(Arm::Then)?, arm(Arm::Else)?]
             }
             (PhiView::Gate, _) => return None,
         })

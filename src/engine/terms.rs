@@ -1,8 +1,7 @@
 //! What the matcher needs to know of the code that it searches.
 
-use super::filter::{Filter, Patterns};
 use crate::analysis::{FloatFacts, IntFacts};
-use crate::ir::{AluOp, Flags, Op, Shape, Swizzle};
+use crate::ir::{Flags, Op, Shape, Swizzle};
 use crate::lang::PhiView;
 use smallvec::SmallVec;
 
@@ -65,6 +64,8 @@ pub trait Terms {
     fn nodes(&self, id: Self::Id) -> impl Iterator<Item = Self::Node>;
     fn form(&self, node: Self::Node) -> Form<Self::Id>;
     fn source(&self, node: Self::Node, index: usize) -> Operand<Self::Id>;
+    /// What each source of an ALU node reads.
+    fn swizzled_sources(&self, node: Self::Node) -> impl Iterator<Item = (Self::Id, Swizzle)>;
     fn constant(&self, id: Self::Id, lane: u8) -> Option<u64>;
     fn int_facts(&self, id: Self::Id, lane: u8) -> IntFacts;
     fn float_facts(&self, id: Self::Id, lane: u8) -> FloatFacts;
@@ -75,13 +76,8 @@ pub trait Terms {
         operand
     }
 
-    /// Which patterns are worth trying at a root, with its operands as they stand and swapped.
-    fn admitted(&self, _filter: &Filter, _root: Self::Node, _op: AluOp) -> [Patterns; 2] {
-        [Patterns::MAX; 2]
-    }
-
     /// The operands of a phi in one view, if it fits that view.
-    fn phi(&self, _phi: Self::Id, _view: PhiView) -> Option<SmallVec<[Operand<Self::Id>; 3]>> {
+    fn phi(&self, _phi: Self::Id, _view: PhiView) -> Option<SmallVec<[Self::Id; 3]>> {
         None
     }
 

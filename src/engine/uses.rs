@@ -3,7 +3,9 @@
 //! An unused instruction that could be removed does not count as a user of its sources. It starts to count again
 //! when something uses it, as happens when value numbering finds it.
 
-use crate::ir::{Cfg, Function, Module, Op, Purity, SideTable, Value};
+use crate::ir::{Cfg, Function, Module, Op, Replacements, SideTable, Value};
+
+type Code<'a> = (&'a Function, &'a Module);
 
 pub struct Uses {
     counts: SideTable<Value, u32>,
@@ -11,13 +13,9 @@ pub struct Uses {
 }
 
 /// Phis always count, since they can form cycles.
-#[inline]
+#[inline(always)]
 fn can_lapse(func: &Function, module: &Module, value: Value) -> bool {
-    match func[value].op {
-        Op::Alu(_) | Op::Const(_) | Op::Deref(_) => true,
-        Op::Phi => false,
-        _ => func.purity(module, value) != Purity::Effect,
-    }
+    !func.has_effect(module, value) && !matches!(func[value].op, Op::Phi)
 }
 
 impl Uses {
@@ -50,43 +48,33 @@ impl Uses {
         self.counts[value] > 0 || !can_lapse(func, module, value)
     }
 
-    /// Gives `value` that many more uses. `resolve` finds what stands for a source that is out of date.
-    #[inline]
-    pub fn add(
-        &mut self,
-        func: &Function,
-        module: &Module,
-        value: Value,
-        count: u32,
-        mut resolve: impl FnMut(Value) -> Value,
-    ) {
-        let mut next = Some((value, count)).filter(|_| count > 0);
-        while let Some((value, count)) = next {
-            if !self.is_live(func, module, value) {
-                self.stack.extend(func.srcs(value).iter().map(|src| resolve(src.value)));
-            }
-            self.counts[value] += count;
-            next = self.stack.pop().map(|value| (value, 1));
+    /// Gives `value` that many more uses or, unless `GAINS`, that many fewer. `count` is not zero.
+    #[inline(always)]
+    pub fn adjust<const GAINS: bool>(&mut self, code: Code, value: Value, count: u32, replacements: &mut Replacements) {
+        if self.crosses_zero::<GAINS>(value, count) {
+            self.cascade::<GAINS>(code, value, replacements);
         }
     }
 
-    /// Takes that many uses from `value`.
-    #[inline]
-    pub fn remove(
-        &mut self,
-        func: &Function,
-        module: &Module,
-        value: Value,
-        count: u32,
-        mut resolve: impl FnMut(Value) -> Value,
-    ) {
-        let mut next = Some((value, count)).filter(|_| count > 0);
-        while let Some((value, count)) = next {
-            self.counts[value] -= count;
-            if !self.is_live(func, module, value) {
-                self.stack.extend(func.srcs(value).iter().map(|src| resolve(src.value)));
+    #[inline(always)]
+    fn crosses_zero<const GAINS: bool>(&mut self, value: Value, count: u32) -> bool {
+        let uses = &mut self.counts[value];
+        *uses = if GAINS { *uses + count } else { *uses - count };
+        *uses == if GAINS { count } else { 0 }
+    }
+
+    /// An instruction has got its first user, or lost its last.
+    fn cascade<const GAINS: bool>(&mut self, (func, module): Code, first: Value, replacements: &mut Replacements) {
+        let mut next = Some(first);
+        while let Some(value) = next.take().or_else(|| self.stack.pop()) {
+            if can_lapse(func, module, value) {
+                for src in func.srcs(value) {
+                    let source = replacements.resolve(src.value);
+                    if self.crosses_zero::<GAINS>(source, 1) {
+                        self.stack.extend(next.replace(source));
+                    }
+                }
             }
-            next = self.stack.pop().map(|value| (value, 1));
         }
     }
 }

@@ -15,9 +15,30 @@ pub enum Purity {
     Effect,
 }
 
+#[inline(always)]
+fn is_effect(op: Intrinsic, access: Access) -> bool {
+    !op.info().properties.contains(IntrinsicProperties::ELIMINATE) || access.contains(Access::VOLATILE)
+}
+
 impl Function {
-    #[inline]
+    #[inline(always)]
     pub fn purity(&self, module: &Module, value: Value) -> Purity {
+        match self[value].op {
+            Op::Alu(_) | Op::Const(_) | Op::Deref(_) => Purity::Pure,
+            _ => self.rarer_purity(module, value),
+        }
+    }
+
+    /// Whether an instruction must stay though nothing uses its result.
+    #[inline(always)]
+    pub fn has_effect(&self, module: &Module, value: Value) -> bool {
+        match self[value].op {
+            Op::Intrinsic(op, indices) => is_effect(op, module.indices[indices].access.unwrap_or_default()),
+            op => matches!(op, Op::Call(_) | Op::UnknownAlu(_) | Op::UnknownIntrinsic(..)),
+        }
+    }
+
+    fn rarer_purity(&self, module: &Module, value: Value) -> Purity {
         match self[value].op {
             Op::Alu(_) | Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Deref(_) => Purity::Pure,
             Op::Phi => Purity::Removable,
@@ -33,7 +54,7 @@ impl Function {
         let access = access.unwrap_or_default();
         let reads_constant =
             || self[self.arg(value, 0)].deref().is_some_and(|place| Modes::READ_ONLY.contains(place.modes));
-        if !op.info().properties.contains(IntrinsicProperties::ELIMINATE) || access.contains(Access::VOLATILE) {
+        if is_effect(op, access) {
             Purity::Effect
         } else if op.is_derivative() {
             Purity::Derivative

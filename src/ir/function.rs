@@ -200,7 +200,7 @@ impl Function {
 
     pub fn value_table<T: Clone>(&self, default: T) -> SideTable<Value, T> {
         // The spare room saves a pass that adds a few instructions from moving the table.
-        SideTable::filled(self.instrs.len() + self.instrs.len() / 8 + 8, default)
+        SideTable::filled(self.instrs.len() + self.instrs.len() / 4 + 32, default)
     }
 
     pub fn block_table<T: Clone>(&self, default: T) -> SideTable<Block, T> {

@@ -67,6 +67,7 @@ pub enum Stage {
 
 impl Module {
     /// The text after `key:` in the header.
+    #[inline(always)]
     pub fn header_value(&self, key: &str) -> Option<&str> {
         self.header.iter().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim()))
     }
@@ -134,7 +135,9 @@ pub struct Tex {
 impl Tex {
     /// Whether the result is known not to depend on the other lanes of the quad.
     pub fn has_explicit_lod(&self) -> bool {
-        let explicit = ["txl", "txd", "txf", "txf_ms", "txs", "tg4", "query_levels", "texture_samples"];
-        explicit.contains(&&*self.op) && !self.settings.contains("implicit lod")
+        match &*self.op {
+            "tg4" => !self.settings.contains("implicit lod"),
+            op => matches!(op, "txl" | "txd" | "txf" | "txf_ms" | "txs" | "query_levels" | "texture_samples"),
+        }
     }
 }

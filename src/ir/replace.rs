@@ -12,7 +12,7 @@ pub struct Replacements {
 impl Replacements {
     /// For a pass that expects to replace much of a function.
     pub fn sized_for(func: &Function) -> Self {
-        Self { next: SideTable::filled(func.value_count() + func.value_count() / 4, None), any: false }
+        Self { next: func.value_table(None), any: false }
     }
 
     /// Notes that the users of `old` are to read `new`, which has the same shape.
@@ -35,8 +35,17 @@ impl Replacements {
     }
 
     /// The value that stands for `value` now.
-    #[inline]
-    pub fn resolve(&mut self, mut value: Value) -> Value {
+    #[inline(always)]
+    pub fn resolve(&mut self, value: Value) -> Value {
+        match self.next[value] {
+            None => value,
+            Some(next) if self.next[next].is_none() => next,
+            Some(_) => self.resolve_chain(value),
+        }
+    }
+
+    #[cold]
+    fn resolve_chain(&mut self, mut value: Value) -> Value {
         while let Some(next) = self.next[value] {
             if let Some(further) = self.next[next] {
                 self.next[value] = Some(further);

@@ -19,7 +19,8 @@ impl Swizzle {
     /// The first `lanes` lanes, in order.
     #[inline]
     pub fn identity(lanes: u8) -> Self {
-        Self(0xFEDC_BA98_7654_3210 & u64::MAX.checked_shr(64 - 4 * u32::from(lanes)).unwrap_or(0))
+        // No lanes give the same as all sixteen, which nothing reads.
+        Self(0xFEDC_BA98_7654_3210 & u64::MAX.wrapping_shr(0u32.wrapping_sub(4 * u32::from(lanes))))
     }
 
     /// One lane, for a scalar operand.
@@ -34,6 +35,12 @@ impl Swizzle {
         (self.0 >> (4 * index)) as u8 & 0xF
     }
 
+    /// Four bits for each lane.
+    #[inline]
+    pub fn packed(self) -> u64 {
+        self.0
+    }
+
     pub fn lanes(self, count: u8) -> impl Iterator<Item = u8> + Clone {
         (0..count).map(move |index| self.lane(index))
     }
@@ -41,11 +48,12 @@ impl Swizzle {
     /// The swizzle that reads `self` first and then picks `count` lanes from that by `outer`.
     #[inline]
     pub fn then(self, outer: Self, count: u8) -> Self {
-        if count == 1 {
-            Self::single(self.lane(outer.lane(0)))
-        } else {
-            outer.lanes(count).map(|i| self.lane(i)).collect()
-        }
+        if count == 1 { Self::single(self.lane(outer.lane(0))) } else { self.then_several(outer, count) }
+    }
+
+    #[inline(never)]
+    fn then_several(self, outer: Self, count: u8) -> Self {
+        outer.lanes(count).map(|index| self.lane(index)).collect()
     }
 
     /// The letters that name the lanes of a vector of `width` lanes.

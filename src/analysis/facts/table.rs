@@ -25,16 +25,6 @@ pub struct FactTable {
     workgroup_size: Option<[u32; 3]>,
 }
 
-/// Copy propagation leaves a `vecN` only to users that ask nothing of it. Of the intrinsics, system values have bounds.
-#[inline]
-fn may_have_facts(op: Op) -> bool {
-    match op {
-        Op::Alu(op) => !op.is_vec(),
-        Op::Intrinsic(op, _) => op.info().sources == 0,
-        other => matches!(other, Op::Phi),
-    }
-}
-
 struct Sources<'a> {
     table: &'a FactTable,
     func: &'a Function,
@@ -56,7 +46,8 @@ impl Operands for Sources<'_> {
 
 impl FactTable {
     pub fn new(func: &Function, module: &Module) -> Self {
-        let (entries, lanes) = (func.value_table(Entry::default()), vec![Facts::unknown(1)]);
+        let (entries, mut lanes) = (func.value_table(Entry::default()), Vec::with_capacity(32));
+        lanes.push(Facts::unknown(1));
         Self { entries, lanes, shadowed: Vec::new(), workgroup_size: module.workgroup_size() }
     }
 
@@ -88,6 +79,11 @@ impl FactTable {
         self.get(func, src.value, src.swizzle.lane(lane))
     }
 
+    #[inline(always)]
+    pub fn is_assumed_constant(&self, value: Value) -> bool {
+        !self.shadowed.is_empty() && self.entries[value].is_assumed_constant
+    }
+
     /// The constant that the conditions around the current block make a scalar equal to.
     #[inline]
     pub fn assumed_constant(&self, value: Value) -> Option<u64> {
@@ -108,10 +104,44 @@ impl FactTable {
     /// Works out the facts of a value from those of its sources. Gives its constant, if they leave only one.
     #[inline]
     pub fn record(&mut self, func: &Function, value: Value) -> Option<u64> {
-        let (first, lanes) = (self.lanes.len(), func[value].shape.lanes);
-        if !may_have_facts(func[value].op) {
-            return None;
+        let may_learn = match func[value].op {
+            Op::Alu(op) => self.may_learn_of_alu(func, value, op, func.srcs(value)),
+            // Of the intrinsics, system values have bounds.
+            Op::Intrinsic(op, _) => op.info().sources == 0,
+            // A source on a back edge has no facts yet, which is the safe answer.
+            Op::Phi => self.knows_all(func, func.srcs(value)),
+            _ => false,
+        };
+        if may_learn { self.learn(func, value) } else { None }
+    }
+
+    #[inline(always)]
+    fn knows_all(&self, func: &Function, srcs: &[Src]) -> bool {
+        srcs.iter().all(|src| self.entries[src.value].first != 0 || func[src.value].is_const())
+    }
+
+    /// False for most instructions: those of whose result nothing can be known, given what is known of the sources.
+    #[inline(always)]
+    pub fn may_learn_of_alu(&self, func: &Function, value: Value, op: AluOp, srcs: &[Src]) -> bool {
+        use AluOp::*;
+        match op {
+            Fmul | Ffma if srcs[0].value == srcs[1].value => true,
+            Fadd | Fsub | Fmul | Ffma | Fneg | Frcp | Frsq | F2f16 | F2f32 | F2i32 | F2u32 => {
+                self.knows_all(func, srcs)
+            }
+            Mov | Iadd | Isub | Ineg | Inot | Ixor => self.knows_all(func, srcs),
+            Bcsel => self.knows_all(func, &srcs[1..]),
+            Iand | Ior => srcs.chunks(1).any(|one| self.knows_all(func, one)),
+            // Copy propagation leaves a `vecN` only to users that ask nothing of it.
+            Vec2 | Vec3 | Vec4 | Fdiv | Flrp | Flog2 | Fdot2 | Fdot3 | Fdot4 => false,
+            _ => func[value].shape.bits > 1,
         }
+    }
+
+    /// Like [`Self::record`], for an instruction of which something may be learnt.
+    #[inline]
+    pub fn learn(&mut self, func: &Function, value: Value) -> Option<u64> {
+        let (first, lanes) = (self.lanes.len(), func[value].shape.lanes);
         let mut any = false;
         for lane in 0..lanes {
             let facts = self.derive(func, value, lane);
@@ -139,15 +169,9 @@ impl FactTable {
                 let operand = |index| if index == 0 { square } else { self.of_src(func, srcs[2], lane) };
                 if op == AluOp::Fmul { Some(square) } else { Facts::of_result(AluOp::Fadd, bits, &operand) }
             }
-            // The commonest case: arithmetic on a float of which nothing is known.
-            Op::Alu(AluOp::Fadd | AluOp::Fsub | AluOp::Fmul | AluOp::Ffma | AluOp::Fneg | AluOp::Mov)
-                if srcs.iter().any(|src| self.entries[src.value].first == 0 && !func[src.value].is_const()) =>
-            {
-                None
-            }
+
             Op::Alu(op) if op.is_per_lane() => Facts::of_result(op, bits, &Sources { table: self, func, srcs, lane }),
-            // A source on a back edge has no facts yet, which is the safe answer.
-            Op::Phi if srcs.iter().any(|src| self.entries[src.value].first == 0 && !func[src.value].is_const()) => None,
+
             Op::Phi => srcs.iter().map(|src| self.get(func, src.value, lane)).reduce(Facts::either),
             Op::Intrinsic(op, _) if bits >= 16 => {
                 let upper = self.system_value_bound(op, lane)?.min(bit_mask(bits));

@@ -4,7 +4,7 @@ use super::node::{ConstantId, Kind, Node};
 use crate::analysis::{Facts, FloatFacts, IntFacts};
 use crate::engine::fold::fold_operands;
 use crate::engine::terms::{Form, Operand, Terms};
-use crate::ir::{FloatMode, Interner, Op, Shape};
+use crate::ir::{FloatMode, Interner, Op, Shape, Swizzle};
 use egg::{Analysis, DidMerge, EGraph, Id};
 use smallvec::SmallVec;
 
@@ -110,6 +110,10 @@ impl<'g> Terms for &'g Graph {
 
     fn source(&self, node: &Node, index: usize) -> Operand<Id> {
         Operand::whole(node.children[index], self.shape(node.children[index]))
+    }
+
+    fn swizzled_sources(&self, node: &'g Node) -> impl Iterator<Item = (Id, Swizzle)> {
+        node.children.iter().map(|&child| (child, Swizzle::identity(self.shape(child).lanes)))
     }
 
     fn constant(&self, id: Id, lane: u8) -> Option<u64> {

@@ -5,7 +5,7 @@ use super::neighbourhood::Neighbourhood;
 use super::node::{Kind, Node};
 use crate::analysis::Facts;
 use crate::engine::index::Index;
-use crate::engine::plan::{Part, Piece, Plan};
+use crate::engine::plan::{Drafts, Part, Plan};
 use crate::engine::survey::Survey;
 use crate::engine::terms::{Form, Operand, Terms};
 use crate::ir::{Block, FloatMode, Interner, Op, Shape, SideTable, Value};
@@ -173,6 +173,7 @@ impl<'a> BlockGraph<'a> {
         &mut self,
         root: Id,
         plan: &Plan<Old>,
+        drafts: &Drafts<Old>,
         mut class_of: impl FnMut(&mut Self, Operand<Old>) -> Id,
     ) -> bool {
         let rule = Some(plan.rule);
@@ -181,12 +182,14 @@ impl<'a> BlockGraph<'a> {
             Part::Old(old) => class_of(this, operand.with_id(old)),
             Part::New(piece) => this.swizzled(operand.with_id(built[usize::from(piece)]), rule),
         };
-        for piece in &plan.pieces {
-            let node = match piece {
-                Piece::Constant(bits, lanes) => self.constant(*bits, lanes),
-                &Piece::Instr { op, shape, flags, ref operands } => {
-                    let children = operands.iter().map(|&operand| resolve(self, &built, operand)).collect();
-                    Node { kind: Kind::Op(op), shape, flags, children, rule }.canonical(|id| self.graph.find(id))
+        for piece in plan.pieces().map(|position| drafts.piece(position)) {
+            let node = match piece.op {
+                Op::Const(pattern) => self.constant(piece.shape.bits, &[pattern]),
+                op => {
+                    let children =
+                        drafts.operands(&piece).iter().map(|&operand| resolve(self, &built, operand)).collect();
+                    let node = Node { kind: Kind::Op(op), shape: piece.shape, flags: piece.flags, children, rule };
+                    node.canonical(|id| self.graph.find(id))
                 }
             };
             built.push(self.graph.add(node));

@@ -16,8 +16,9 @@ mod neighbourhood;
 mod node;
 mod search;
 
+use super::filter::Admitted;
 use super::matcher::Matcher;
-use super::plan::{Plan, Planner};
+use super::plan::{Drafts, Plan, Planner};
 use super::survey::Survey;
 use super::terms::{Operand, Terms};
 use super::{EndlessRewrite, RuleSet, RuleWatcher, Setting, rewrite};
@@ -44,16 +45,17 @@ pub fn saturate(
     limits: Limits,
     setting: &mut Setting,
 ) -> Result<Changed, EndlessRewrite> {
-    let narrowed = if rules.eager.is_empty { Changed::No } else { rewrite(func, rules, setting)? };
+    let narrowed = if rules.eager.is_empty() { Changed::No } else { rewrite(func, rules, setting)? };
     let (planner, cfg) = (Planner::new(setting.module, setting.target), setting.cfg);
     let may_change = |value| rules.saturating.may_match(func, value) || is_foldable(func, value);
     if !cfg.order().iter().any(|&block| func[block].values().any(may_change) || setting.watcher.wants_egraph(block)) {
         return Ok(narrowed);
     }
-    let mut survey = Survey::new(func, setting.module, cfg);
+    let mut survey = Survey::new(func, setting.module, cfg, true);
     let (mut matcher, mut imported) = (Matcher::default(), survey.func.value_table(None));
-    let (mut neighbourhood, mut changed) = (Neighbourhood::default(), false);
+    let (mut neighbourhood, mut drafts, mut changed) = (Neighbourhood::default(), Drafts::default(), false);
     for &block in cfg.dominator_order() {
+        drafts.clear();
         survey.enter(block);
         let mut scan = Scan {
             rules,
@@ -61,6 +63,7 @@ pub fn saturate(
             watcher: setting.watcher,
             matcher: &mut matcher,
             seeds: Vec::new(),
+            drafts: &mut drafts,
             sites: Vec::new(),
         };
         scan.block(&mut survey);
@@ -71,7 +74,7 @@ pub fn saturate(
             let sites = if sites.is_empty() { survey.func[block].values().collect() } else { sites };
             neighbourhood.mark(&survey, &sites, limits.reach);
             let mut graph = BlockGraph::new(&survey, &rules.saturating, planner.mode, &neighbourhood, &mut imported);
-            search::run(&mut graph, &survey, seeds, rules, &planner, limits, setting.watcher);
+            search::run(&mut graph, &survey, (seeds, &drafts), rules, &planner, limits, setting.watcher);
             let mut extraction = Extraction::new(&graph, &survey, setting.target);
             let is_better = extraction.improve();
             if is_watched {
@@ -99,6 +102,7 @@ struct Scan<'a> {
     watcher: &'a mut dyn RuleWatcher,
     matcher: &'a mut Matcher<Value>,
     seeds: Vec<Seed>,
+    drafts: &'a mut Drafts<Value>,
     /// The instructions where a rule matches, or that are constants in disguise.
     sites: Vec<Value>,
 }
@@ -148,10 +152,12 @@ impl Scan<'_> {
         if !index.may_match(survey.func, root.id) {
             return;
         }
-        self.matcher.search(index, survey, root, root.id, |rule, matched| {
+        self.matcher.search(index, survey, (root, root.id), Admitted::ALL, &mut |rule, matched| {
             let compiled = &self.rules.compiled.rules[rule];
-            match self.planner.plan(survey, compiled, matched) {
-                Ok(plan) if survey.is_progress(compiled, &plan, root, is_instr) => self.seeds.push(Seed { root, plan }),
+            match self.planner.plan(survey, compiled, matched, self.drafts) {
+                Ok(plan) if survey.is_progress(compiled, &plan, self.drafts, root, is_instr) => {
+                    self.seeds.push(Seed { root, plan })
+                }
                 Ok(_) => {}
                 Err(miss) => self.watcher.missed(rule, Some(root.id), miss),
             }

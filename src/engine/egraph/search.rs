@@ -3,12 +3,13 @@
 use super::import::BlockGraph;
 use super::node::{Kind, Node};
 use super::{Limits, Seed};
+use crate::engine::filter::Admitted;
 use crate::engine::matcher::Matcher;
-use crate::engine::plan::{Plan, Planner};
+use crate::engine::plan::{Drafts, Plan, Planner};
 use crate::engine::survey::Survey;
 use crate::engine::terms::{Operand, Terms};
 use crate::engine::{RuleSet, RuleWatcher};
-use crate::ir::Op;
+use crate::ir::{Op, Value};
 use crate::lang::{Arrow, RuleId, TermKind};
 use bitvec::vec::BitVec;
 use egg::Id;
@@ -21,7 +22,7 @@ const SPARE_NODES: usize = 32;
 pub fn run(
     block: &mut BlockGraph,
     survey: &Survey,
-    seeds: Vec<Seed>,
+    (seeds, seed_drafts): (Vec<Seed>, &Drafts<Value>),
     rules: &RuleSet,
     planner: &Planner,
     limits: Limits,
@@ -41,11 +42,11 @@ pub fn run(
             _ => block.node_of(survey, root.id, 0),
         };
         round.apply(block, class, node, plan.rule, |block| {
-            block.apply(class, &plan, |block, old| block.operand(survey, old, 1))
+            block.apply(class, &plan, seed_drafts, |block, old| block.operand(survey, old, 1))
         });
     }
 
-    let mut matcher = Matcher::default();
+    let (mut matcher, mut drafts) = (Matcher::default(), Drafts::default());
     for _ in 1..limits.iterations {
         if round.changed.is_empty() || block.graph.nodes().len() >= most_nodes {
             break;
@@ -54,6 +55,7 @@ pub fn run(
         block.graph.rebuild();
         round.changed.extend((known_nodes..block.graph.nodes().len()).map(Id::from));
         known_nodes = block.graph.nodes().len();
+        drafts.clear();
         let graph = &block.graph;
         let mut found: Vec<(Id, Node, Plan<Id>)> = Vec::new();
         for class in near_changes(block, &std::mem::take(&mut round.changed)) {
@@ -63,12 +65,12 @@ pub fn run(
             }
             let root = Operand::whole(class, graph[class].data.shape);
             for node in &graph[class].nodes {
-                matcher.search(&rules.saturating, &graph, root, node, |rule, matched| {
+                matcher.search(&rules.saturating, &graph, (root, node), Admitted::ALL, &mut |rule, matched| {
                     let compiled = &rules.compiled.rules[rule];
                     let is_of_some_lanes =
                         matches!(node.kind, Kind::Swizzle(_)) && !matches!(compiled.rule.lhs.kind, TermKind::Lanes(..));
-                    match planner.plan(&graph, compiled, matched) {
-                        Ok(plan) if is_of_some_lanes && !plan.only_picks() => {}
+                    match planner.plan(&graph, compiled, matched, &mut drafts) {
+                        Ok(plan) if is_of_some_lanes && !drafts.only_picks(&plan) => {}
                         Ok(plan) => found.push((class, node.clone(), plan)),
                         Err(miss) => round.watcher.missed(rule, None, miss),
                     }
@@ -76,7 +78,9 @@ pub fn run(
             }
         }
         for (class, node, plan) in found {
-            round.apply(block, class, node, plan.rule, |block| block.apply(class, &plan, BlockGraph::class_operand));
+            round.apply(block, class, node, plan.rule, |block| {
+                block.apply(class, &plan, &drafts, BlockGraph::class_operand)
+            });
         }
     }
 }

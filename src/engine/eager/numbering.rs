@@ -3,7 +3,7 @@
 //! This is the innermost loop of `rewrite`. The table is open-addressed so that one probe both looks an instruction up
 //! and finds the slot for it, while the rules that run in between are free to borrow the table's owner.
 
-use crate::ir::{Function, Op, Src, Value};
+use crate::ir::{Function, Handle, Instr, Op, Src, Value};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
@@ -23,30 +23,34 @@ pub struct Slot {
     pub occupant: Option<Value>,
 }
 
+const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// A hash of what an instruction does, apart from its sources. For an ALU instruction, the opcode will do.
 #[inline]
-fn mix(word: u64) -> u64 {
-    let product = word.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    product ^ product >> 29
+pub fn key(instr: &Instr) -> u64 {
+    match instr.op {
+        Op::Const(pattern) => pattern ^ pattern >> 29 ^ u64::from(instr.shape.bits) << 56,
+        Op::Deref(deref) => FxBuildHasher.hash_one(deref.kind),
+        Op::Intrinsic(op, indices) => (op as u64) << 32 | indices.index() as u64,
+        other => FxBuildHasher.hash_one(other),
+    }
 }
 
-/// Operands are summed, so that their order does not count for a commutative opcode, nor cost anything for the rest.
-#[inline]
-fn hash(func: &Function, value: Value) -> u32 {
-    let instr = &func[value];
-    let op = match instr.op {
-        Op::Alu(op) => op as u64,
-        Op::Const(pattern) => mix(pattern ^ u64::from(instr.shape.bits) << 56),
-        other => FxBuildHasher.hash_one(other),
-    };
-    let one = |src: &Src| mix(FxBuildHasher.hash_one((src.value, src.swizzle)));
-    let sum = match func.srcs(value) {
-        [a, b, rest @ ..] => rest.iter().fold(one(a).wrapping_add(one(b)), |sum, src| sum.rotate_left(7) ^ one(src)),
-        [only] => one(only),
+/// The first two operands are multiplied, so that their order does not count for a commutative opcode.
+#[inline(always)]
+fn hash(key: u64, srcs: &[Src]) -> u32 {
+    let one = |src: &Src| (src.value.index() as u64 ^ src.swizzle.packed().rotate_left(24)).wrapping_add(SPREAD);
+    let all = match srcs {
+        [a, b, rest @ ..] => rest
+            .iter()
+            .fold(one(a).wrapping_mul(one(b)), |all, src| all.rotate_left(23).wrapping_mul(SPREAD) ^ one(src)),
+        [only] => one(only).rotate_left(11),
         [] => 0,
     };
-    (mix(sum.wrapping_add(op)) >> 32) as u32
+    ((all ^ key).wrapping_mul(SPREAD) >> 32) as u32
 }
 
+#[inline(never)]
 fn compute_alike(func: &Function, a: Value, b: Value) -> bool {
     let op = func[a].op;
     op == func[b].op
@@ -62,19 +66,20 @@ fn compute_alike(func: &Function, a: Value, b: Value) -> bool {
 
 impl Numbering {
     pub fn with_capacity(instructions: usize) -> Self {
-        Self { slots: vec![(0, None); (2 * instructions + 8).next_power_of_two()], used: 0 }
+        Self { slots: vec![(0, None); (2 * instructions + 32).next_power_of_two()], used: 0 }
     }
 
     /// Looks up an instruction whose sources are final.
-    #[inline]
-    pub fn slot(&self, func: &Function, value: Value) -> Slot {
-        self.probe(hash(func, value), |other| compute_alike(func, value, other))
+    #[inline(always)]
+    pub fn slot(&self, func: &Function, value: Value, key: u64, srcs: &[Src]) -> Slot {
+        self.probe(hash(key, srcs), |other| compute_alike(func, value, other))
     }
 
-    #[inline]
+    #[inline(always)]
     fn probe(&self, hash: u32, is_wanted: impl Fn(Value) -> bool) -> Slot {
         let mask = self.slots.len() - 1;
-        let mut index = hash as usize & mask;
+        // The high bits are the well-mixed ones.
+        let mut index = ((u64::from(hash) * self.slots.len() as u64) >> 32) as usize;
         loop {
             match self.slots[index] {
                 (theirs, Some(other)) if theirs != hash || !is_wanted(other) => index = (index + 1) & mask,
@@ -84,7 +89,7 @@ impl Numbering {
     }
 
     /// Takes the place of any occupant. On a walk down the dominator tree, that one is out of scope for good.
-    #[inline]
+    #[inline(always)]
     pub fn fill(&mut self, slot: Slot, value: Value) {
         self.slots[slot.index] = (slot.hash, Some(value));
         self.used += usize::from(slot.occupant.is_none());

@@ -1,0 +1,127 @@
+//! What a rule's variables and expressions stand for in one match.
+
+use super::compiled::CompiledRule;
+use super::matcher::Matched;
+use super::pattern::{Register, Size};
+use super::terms::{Operand, Terms};
+use super::watch::Miss;
+use crate::ir::{Flags, Handle, Target, bit_mask};
+use crate::lang::{BindingId, Environment, Expr, Fact, Scalar, SizeVar};
+
+/// One match of a rule's left side. Expressions see one lane of it.
+pub struct Match<'a, T: Terms> {
+    pub terms: &'a T,
+    pub compiled: &'a CompiledRule<'a>,
+    pub registers: &'a [Matched<T::Id>],
+    pub target: &'a Target,
+    pub lane: u8,
+}
+
+impl<T: Terms> Match<'_, T> {
+    /// Checks what the index does not: sizes, flags and the condition. Gives the flags of all that was matched.
+    #[inline]
+    pub fn check(&self) -> Result<Flags, Miss> {
+        let compiled = self.compiled;
+        for check in &compiled.pattern.size_checks {
+            let bits = self.at(check.register).shape.bits;
+            if !check.allowed.contains(bits) || self.at(check.sized_like).shape.bits != bits {
+                return Err(Miss::BitSize);
+            }
+        }
+        let flags = compiled.pattern.opened.iter().map(|term| self.registers[term.register.index()].flags).collect();
+        if compiled.forbidden_flags.intersects(flags) {
+            return Err(Miss::Flags(flags & compiled.forbidden_flags));
+        }
+        if let Some(condition) = &compiled.rule.condition {
+            for lane in 0..self.width(condition)? {
+                condition.check_clauses(&self.in_lane(lane)).map_err(|clause| Miss::Condition(clause as u16))?;
+            }
+        }
+        Ok(flags)
+    }
+
+    #[inline]
+    pub fn in_lane(&self, lane: u8) -> Self {
+        Self { lane, ..*self }
+    }
+
+    #[inline]
+    pub fn at(&self, register: Register) -> Operand<T::Id> {
+        self.registers[register.index()].operand
+    }
+
+    #[inline]
+    pub fn operand(&self, binding: BindingId) -> Operand<T::Id> {
+        self.at(self.compiled.pattern.register_of(binding))
+    }
+
+    /// What each term of the left side matched.
+    #[inline]
+    pub fn operands(&self) -> impl Iterator<Item = &Operand<T::Id>> {
+        self.registers[..self.compiled.pattern.slots.len()].iter().map(|found| &found.operand)
+    }
+
+    /// The value and its lane that a variable stands for here.
+    #[inline]
+    fn scalar(&self, binding: BindingId) -> (T::Id, u8) {
+        let operand = self.operand(binding);
+        (operand.id, operand.swizzle.lane(self.lane.min(operand.shape.lanes - 1)))
+    }
+
+    /// How many lanes an expression has.
+    #[inline]
+    pub fn width(&self, expr: &Expr) -> Result<u8, Miss> {
+        if self.operands().all(|operand| operand.shape.lanes == 1) { Ok(1) } else { self.vector_width(expr) }
+    }
+
+    fn vector_width(&self, expr: &Expr) -> Result<u8, Miss> {
+        let widths = || expr.bindings().map(|binding| self.operand(binding).shape.lanes);
+        let widest = widths().max().unwrap_or(1);
+        if widths().all(|width| width == 1 || width == widest) { Ok(widest) } else { Err(Miss::Lanes) }
+    }
+}
+
+impl<T: Terms> Environment for Match<'_, T> {
+    #[inline]
+    fn constant(&self, binding: BindingId) -> (u64, u8) {
+        let (id, lane) = self.scalar(binding);
+        (self.terms.constant(id, lane).unwrap_or(0), self.operand(binding).shape.bits)
+    }
+
+    #[inline]
+    fn size(&self, size: SizeVar) -> u8 {
+        match self.compiled.pattern.size(size) {
+            Size::Fixed(bits) => bits,
+            Size::Like(register) => self.at(register).shape.bits,
+        }
+    }
+
+    #[inline]
+    fn fact(&self, fact: Fact, binding: BindingId) -> Scalar {
+        let (id, lane) = self.scalar(binding);
+        let (int, float) = (|| self.terms.int_facts(id, lane), || self.terms.float_facts(id, lane));
+        match fact {
+            Fact::Zeros => Scalar::Int(int().zeros.into()),
+            Fact::Ones => Scalar::Int(int().ones.into()),
+            Fact::Lower => Scalar::Int(int().lower().into()),
+            Fact::Upper => Scalar::Int(int().upper().into()),
+            Fact::SignedLower => Scalar::Int(int().min.into()),
+            Fact::SignedUpper => Scalar::Int(int().max.into()),
+            Fact::FloatLower => Scalar::Float(float().lower),
+            Fact::FloatUpper => Scalar::Float(float().upper),
+            Fact::IsNumber => Scalar::Bool(!float().may_be_nan),
+            Fact::IsIntegral => Scalar::Bool(float().is_integral),
+            Fact::UsedOnce => Scalar::Bool(self.terms.uses(id) <= 1),
+            Fact::IsConstant => Scalar::Bool(self.terms.constant(id, lane).is_some()),
+        }
+    }
+
+    fn bits_read(&self) -> u64 {
+        let root = self.at(Register::ROOT);
+        self.terms.bits_read(root.id) & bit_mask(root.shape.bits)
+    }
+
+    fn target(&self) -> &Target {
+        self.target
+    }
+}

@@ -1,0 +1,156 @@
+//! Chooses among the rules that match at one place, and builds the winner's right side.
+
+use super::{EndlessRewrite, Rewriter};
+use crate::engine::Miss;
+use crate::engine::compiled::CompiledRule;
+use crate::engine::filter::{Admitted, Symbol};
+use crate::engine::matcher::Matched;
+use crate::engine::pattern::Opcode;
+use crate::engine::plan::{Part, Plan, Planned};
+use crate::engine::survey::Survey;
+use crate::engine::terms::{Operand, Terms};
+use crate::ir::{AluOp, Flags, Handle, Op, Src, Target, Value};
+use crate::lang::RuleId;
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+
+/// How many rules may follow on from one another for one instruction, in a row and in all. Real chains stay under 20.
+const MAX_CHAIN: usize = 100;
+const MAX_APPLICATIONS: u32 = 10_000;
+
+impl Rewriter<'_> {
+    /// Applies the best rule to an instruction, if any applies, and gives the result.
+    #[inline(never)]
+    pub(super) fn apply_best(&mut self, old: Value, admitted: Admitted) -> Option<Value> {
+        let plan = self.best_plan(self.survey.whole(old), true, admitted)?;
+        self.chain.push(plan.rule);
+        let result = self.build(&plan, old);
+        let result = self.materialize(result);
+        self.chain.pop();
+        self.watcher.replaced(Some(plan.rule), old, result);
+        if result > old && self.rules.remembers(plan.rule) && !self.looks[result].symbol.is_constant() {
+            (self.survey.expanded_from[result], self.looks[result].symbol) = (Some(old), Symbol::ANYTHING);
+        }
+        Some(result)
+    }
+
+    /// The best thing that the rules can do for an instruction or, if not `is_instr`, for one operand.
+    #[inline(always)]
+    pub(super) fn best_plan(
+        &mut self,
+        root: Operand<Value>,
+        is_instr: bool,
+        admitted: Admitted,
+    ) -> Option<Plan<Value>> {
+        if self.chain.is_empty() {
+            self.drafts.clear();
+        }
+        let mut best: Option<(i64, Plan<Value>)> = None;
+        let Self { survey, rules, planner, watcher, matcher, drafts, .. } = self;
+        matcher.search(&rules.eager, survey, (root, root.id), admitted, &mut |rule, matched| {
+            let compiled = &rules.compiled.rules[rule];
+            let outcome = planner.plan(survey, compiled, matched, drafts).and_then(|plan| {
+                Ok((if is_instr { saving(survey, planner.target, compiled, matched, &plan)? } else { 0 }, plan))
+            });
+            let rank = |saving: i64, rule: RuleId| (saving, rules.compiled.rules[rule].rule.added, Reverse(rule));
+            match (outcome, &best) {
+                (Err(miss), _) => watcher.missed(rule, Some(root.id), miss),
+                (Ok((_, plan)), _) if !survey.is_progress(compiled, &plan, drafts, root, is_instr) => {}
+                (Ok((saving, _)), Some((most, winner))) if rank(*most, winner.rule) >= rank(saving, rule) => {
+                    watcher.missed(rule, Some(root.id), Miss::Outdone(winner.rule));
+                }
+                (Ok(better), _) => {
+                    if let Some((_, loser)) = best.replace(better) {
+                        watcher.missed(loser.rule, Some(root.id), Miss::Outdone(rule));
+                    }
+                }
+            }
+        });
+        let (_, plan) = best?;
+        self.applications += 1;
+        if self.chain.len() >= MAX_CHAIN || self.applications > MAX_APPLICATIONS || self.endless.is_some() {
+            self.give_up(plan.rule);
+            return None;
+        }
+        self.watcher.allow(plan.rule).then_some(plan)
+    }
+
+    #[cold]
+    fn give_up(&mut self, last: RuleId) {
+        // The first half of the chain may only have led up to the cycle.
+        let mut rules = self.chain[self.chain.len() / 2..].to_vec();
+        rules.push(last);
+        rules.sort_unstable();
+        rules.dedup();
+        self.endless.get_or_insert(EndlessRewrite { rules });
+    }
+
+    #[inline(always)]
+    pub(super) fn build(&mut self, plan: &Plan<Value>, old: Value) -> Operand<Value> {
+        match plan.result.id {
+            Part::Old(value) if plan.pieces().is_empty() => plan.result.with_id(value),
+            _ => self.build_pieces(plan, old),
+        }
+    }
+
+    fn build_pieces(&mut self, plan: &Plan<Value>, old: Value) -> Operand<Value> {
+        let (mut built, mut srcs) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[Src; 4]>::new());
+        let resolve = |built: &[Value], operand: Planned<Value>| match operand.id {
+            Part::Old(value) => operand.with_id(value),
+            Part::New(piece) => operand.with_id(built[usize::from(piece)]),
+        };
+        for position in plan.pieces() {
+            let piece = self.drafts.piece(position);
+            srcs.clear();
+            for index in 0..self.drafts.operands(&piece).len() {
+                let operand = resolve(&built, self.drafts.operands(&piece)[index]);
+                srcs.push(match piece.op {
+                    Op::Alu(_) => Src::swizzled(operand.id, operand.swizzle),
+                    _ => Src::new(self.materialize(operand)),
+                });
+            }
+            let value = self.survey.func.create(piece.op, piece.shape, piece.flags, &srcs);
+            if !matches!(piece.op, Op::Const(_)) {
+                self.watcher.built(plan.rule, Some(old), value);
+            }
+            built.push(self.simplify(value));
+        }
+        resolve(&built, plan.result)
+    }
+
+    /// An operand as a value of its own.
+    #[inline]
+    fn materialize(&mut self, operand: Operand<Value>) -> Value {
+        if operand.is_whole(self.survey.shape(operand.id).lanes) {
+            return operand.id;
+        }
+        self.make(Op::Alu(AluOp::Mov), operand.shape, Flags::empty(), &[Src::swizzled(operand.id, operand.swizzle)])
+    }
+}
+
+/// What a plan saves. A rule that is no dearer as written must not become so because others share its operands.
+#[inline]
+fn saving(
+    survey: &Survey,
+    target: &Target,
+    compiled: &CompiledRule,
+    matched: &[Matched<Value>],
+    plan: &Plan<Value>,
+) -> Result<i64, Miss> {
+    let (mut written, mut freed) = (0, 0);
+    let (matched, mut dies) = (&matched[..compiled.pattern.slots.len()], SmallVec::<[bool; 16]>::new());
+    for term in &compiled.pattern.opened {
+        let value = matched[term.register.index()].operand.id;
+        let mentions = || matched.iter().filter(|other| other.operand.id == value).count() as u32;
+        let is_freed = dies.get(usize::from(term.user)).is_none_or(|&user_dies| {
+            user_dies && !term.is_reused && (survey.uses(value) <= 1 || survey.uses(value) <= mentions())
+        });
+        dies.push(is_freed);
+        // The term may have matched the compound form that the value spells out.
+        let op = if let Opcode::Alu(op) = term.opcode { Op::Alu(op) } else { survey.func[value].op };
+        let cost = target.cost(op, survey.shape(value));
+        written += cost;
+        freed += if is_freed { cost } else { 0 };
+    }
+    if plan.cost > freed && plan.cost <= written { Err(Miss::Shared) } else { Ok(freed as i64 - plan.cost as i64) }
+}

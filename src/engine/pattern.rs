@@ -1,0 +1,148 @@
+//! A left side as a program for the matcher, after de Moura and Bjørner's "Efficient E-Matching for SMT Solvers".
+//!
+//! Each term has a register. The root is in the first, and looking inside a term loads its operands into the next free
+//! ones. A variable costs nothing where it first stands: it is whatever its register holds.
+
+use crate::ir::{AluOp, Handle, Intrinsic};
+use crate::lang::{BindingId, BitSizes, Rule, SizeVar, Term, TermKind};
+use smallvec::{SmallVec, smallvec};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Register(u8);
+
+impl Handle for Register {
+    #[inline]
+    fn new(index: usize) -> Self {
+        Self(index as u8)
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl Register {
+    pub const ROOT: Self = Self(0);
+}
+
+/// A term of the left side.
+#[derive(Clone, Copy)]
+pub struct Slot<'l> {
+    pub term: &'l Term,
+    pub register: Register,
+    /// Where its first operand goes.
+    pub operands: Register,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Opcode {
+    Alu(AluOp),
+    Intrinsic(Intrinsic),
+    /// A phi, or a `vecN` of any width.
+    Other,
+}
+
+/// A term that matches an instruction.
+#[derive(Clone, Copy)]
+pub struct Opened {
+    pub opcode: Opcode,
+    pub register: Register,
+    /// The position, among the opened terms, of the one that reads it.
+    pub user: u8,
+    /// Whether the right side names it, so that the rewrite cannot free it.
+    pub is_reused: bool,
+}
+
+/// A demand on a term's bit size that the opcodes' own types do not make.
+#[derive(Clone, Copy)]
+pub struct SizeCheck {
+    pub register: Register,
+    pub allowed: BitSizes,
+    pub sized_like: Register,
+}
+
+#[derive(Clone, Copy)]
+pub enum Size {
+    Fixed(u8),
+    Like(Register),
+}
+
+pub struct Pattern<'l> {
+    /// In pre-order, which is the order of matching.
+    pub slots: Vec<Slot<'l>>,
+    pub opened: SmallVec<[Opened; 4]>,
+    pub size_checks: SmallVec<[SizeCheck; 5]>,
+    sizes: SmallVec<[Size; 8]>,
+    bindings: SmallVec<[Option<Register>; 8]>,
+}
+
+impl<'l> Pattern<'l> {
+    pub fn of(rule: &'l Rule) -> Self {
+        let mut pattern = Self {
+            slots: Vec::with_capacity(8),
+            opened: SmallVec::new(),
+            size_checks: SmallVec::new(),
+            sizes: rule.sizes.items().iter().map(|sizes| Size::Fixed(sizes.single().unwrap_or(32))).collect(),
+            bindings: smallvec![None; rule.bindings.len()],
+        };
+        let mut stack: SmallVec<[_; 8]> = smallvec![(&rule.lhs, Register::ROOT, 0, false)];
+        let mut free = 1;
+        while let Some((term, register, mut user, is_typed)) = stack.pop() {
+            if let Some(binding) = term.binding() {
+                pattern.bindings[binding.index()].get_or_insert(register);
+            }
+            pattern.note_size(rule, term, register, is_typed);
+            pattern.slots.push(Slot { term, register, operands: Register::new(free) });
+            let opcode = match term.kind {
+                TermKind::Alu(op) => Some(Opcode::Alu(op)),
+                TermKind::Intrinsic(op) => Some(Opcode::Intrinsic(op)),
+                TermKind::Gather | TermKind::Phi(_) => Some(Opcode::Other),
+                _ => None,
+            };
+            if let Some(opcode) = opcode {
+                let is_reused = term.name.is_some() && rule.rhs.walk().any(|built| built.binding() == term.name);
+                pattern.opened.push(Opened { opcode, register, user, is_reused });
+                user = pattern.opened.len() as u8 - 1;
+            }
+            for (index, operand) in term.operands.iter().enumerate().rev() {
+                stack.push((operand, Register::new(free + index), user, types_operand(term, index)));
+            }
+            free += term.operands.len();
+        }
+        pattern
+    }
+
+    fn note_size(&mut self, rule: &Rule, term: &Term, register: Register, is_typed: bool) {
+        let (allowed, size) = (rule.sizes[term.size], &mut self.sizes[term.size.index()]);
+        let sized_like = if let Size::Like(first) = *size { first } else { register };
+        *size = Size::Like(sized_like);
+        let has_fixed_size = term.alu().is_some_and(|op| op.info().result.bits.is_some());
+        if !(is_typed || has_fixed_size || sized_like == register && allowed == BitSizes::ANY) {
+            self.size_checks.push(SizeCheck { register, allowed, sized_like });
+        }
+    }
+
+    /// Where a variable first stands.
+    #[inline]
+    pub fn register_of(&self, binding: BindingId) -> Register {
+        self.bindings[binding.index()].unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn size(&self, size: SizeVar) -> Size {
+        self.sizes[size.index()]
+    }
+}
+
+/// Whether valid code gives an operand the size that the rule asks for, once the terms before it have theirs.
+fn types_operand(term: &Term, index: usize) -> bool {
+    let size = term.operands[index].size;
+    let Some(info) = term.alu().map(|op| op.info()) else {
+        return matches!(term.kind, TermKind::Gather | TermKind::Lanes(..)) && term.size == size;
+    };
+    let mut earlier = info.sources.iter().zip(&term.operands).take(index);
+    info.sources[index].bits.is_some()
+        || info.result.bits.is_none() && term.size == size
+        || earlier.any(|(ty, other)| ty.bits.is_none() && other.size == size)
+}
