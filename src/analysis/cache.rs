@@ -2,7 +2,7 @@
 
 use super::Liveness;
 use super::memory::Accesses;
-use crate::ir::{Cfg, Changed, Function, Module};
+use crate::ir::{Cfg, Changed, Function, Module, Op, SideTable, Value};
 use std::rc::Rc;
 
 /// The cached analyses of one function. Each is computed when it is first asked for.
@@ -11,6 +11,9 @@ pub struct Analyses {
     cfg: Option<Rc<Cfg>>,
     liveness: Option<Rc<Liveness>>,
     accesses: Option<Rc<Accesses>>,
+    /// How often each value is used, left by a step that has just removed every unused instruction but for phis.
+    pub swept: Option<SideTable<Value, u32>>,
+    is_declared_current: bool,
 }
 
 impl Analyses {
@@ -27,10 +30,22 @@ impl Analyses {
         self.accesses.get_or_insert_with(|| Rc::new(Accesses::new(func, module))).clone()
     }
 
-    /// Drops what a change made stale. The scheduler calls it with each pass's result.
+    /// Says that the step which is about to end has kept the cache up to date itself.
+    pub fn declare_current(&mut self) {
+        self.is_declared_current = true;
+    }
+
+    /// The scheduler calls this with each step's result.
+    pub fn end_step(&mut self, changed: Changed) {
+        if !std::mem::take(&mut self.is_declared_current) {
+            self.invalidate(changed);
+        }
+    }
+
+    /// Drops what a change made stale.
     pub fn invalidate(&mut self, changed: Changed) {
         if changed.any() {
-            (self.liveness, self.accesses) = (None, None);
+            (self.liveness, self.accesses, self.swept) = (None, None, None);
         }
         if changed == Changed::ControlFlow {
             self.cfg = None;
@@ -43,7 +58,13 @@ impl Analyses {
             let in_order = func.blocks().flat_map(|block| &accesses.all()[accesses.in_block(block)]);
             in_order.map(|access| (access.instr, access.kind, access.writes.lanes())).collect()
         };
-        self.accesses.as_ref().is_none_or(|cached| outline(cached) == outline(&Accesses::new(func, module)))
+        let is_swept = |cached: &SideTable<Value, u32>| {
+            let (uses, is_phi) = (func.use_counts(), |value: Value| func[value].op == Op::Phi);
+            func.values()
+                .all(|it| cached[it] == uses[it] && (uses[it] > 0 || is_phi(it) || func.has_effect(module, it)))
+        };
+        self.swept.as_ref().is_none_or(is_swept)
+            && self.accesses.as_ref().is_none_or(|cached| outline(cached) == outline(&Accesses::new(func, module)))
             && self.cfg.as_ref().is_none_or(|cached| {
                 let fresh = Cfg::new(func);
                 cached.order() == fresh.order()

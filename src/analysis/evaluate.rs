@@ -1,8 +1,7 @@
 //! Works out the constant that a value has under some assumptions, without changing the code.
 
 use crate::ir::{AluOp, FloatMode, Function, Src, Value};
-use crate::semantics::fold;
-use smallvec::SmallVec;
+use crate::semantics::{MAX_LANE_SOURCES, fold_lane};
 
 /// How many instructions one question may look at. Loop tests and flags take a handful.
 const MAX_STEPS: u32 = 48;
@@ -76,11 +75,12 @@ impl<F: FnMut(Lane) -> Assumed> Evaluator<'_, F> {
             }
             _ if op.is_vec() => self.lane(Lane::of(srcs[usize::from(index)], 0)),
             _ if op.is_per_lane() => {
-                let operands = srcs.iter().map(|&src| self.lane(Lane::of(src, index)));
-                let operands: SmallVec<[u64; 4]> = operands.collect::<Option<_>>()?;
-                let operands: SmallVec<[&[u64]; 4]> = operands.iter().map(std::slice::from_ref).collect();
+                let mut operands = [0; MAX_LANE_SOURCES];
+                for (operand, &src) in operands.iter_mut().zip(srcs) {
+                    *operand = self.lane(Lane::of(src, index))?;
+                }
                 let free_bits = op.free_size(srcs.iter().map(|src| func[src.value].shape.bits)).unwrap_or(bits);
-                fold(op, free_bits, &operands, self.mode)?.first().copied()
+                fold_lane(op, free_bits, operands, self.mode)
             }
             _ => None,
         }

@@ -2,13 +2,10 @@
 
 use super::terms::{Operand, Terms};
 use crate::ir::{AluOp, FloatMode, Shape};
-use crate::semantics::fold;
+use crate::semantics::{MAX_LANE_SOURCES, fold, fold_lane};
 use smallvec::SmallVec;
 
 type Lanes = SmallVec<[u64; 4]>;
-
-/// No opcode that works lane by lane has more.
-const MAX_SOURCES: usize = 4;
 
 /// The lanes of the result, if every operand is a constant and the result is defined.
 pub fn fold_operands<T: Terms>(
@@ -27,12 +24,11 @@ pub fn fold_operands<T: Terms>(
         }
     } else if op.is_per_lane() {
         for index in 0..shape.lanes {
-            let mut values = [0; MAX_SOURCES];
+            let mut values = [0; MAX_LANE_SOURCES];
             for (value, operand) in values.iter_mut().zip(operands) {
                 *value = lane(operand, index)?;
             }
-            let each = values.each_ref().map(std::slice::from_ref);
-            result.push(if op == AluOp::Mov { values[0] } else { fold(op, free_bits, &each, mode)?[0] });
+            result.push(if op == AluOp::Mov { values[0] } else { fold_lane(op, free_bits, values, mode)? });
         }
     } else {
         let all = |operand: &Operand<T::Id>| (0..operand.shape.lanes).map(|index| lane(operand, index)).collect();

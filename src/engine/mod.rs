@@ -26,12 +26,13 @@ pub use egraph::{Limits, saturate};
 pub use rule_set::RuleSet;
 pub use watch::{EGraphView, Miss, RuleWatcher, Unwatched, ViewNode};
 
-use crate::ir::{Cfg, Module, Target};
+use crate::analysis::Analyses;
+use crate::ir::{Module, Target};
 
 /// What a driver needs, besides the function and the rules.
 pub struct Setting<'a> {
     pub module: &'a mut Module,
     pub target: &'a Target,
-    pub cfg: &'a Cfg,
+    pub analyses: &'a mut Analyses,
     pub watcher: &'a mut dyn RuleWatcher,
 }

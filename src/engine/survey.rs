@@ -35,14 +35,20 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// `reads_facts` says whether to work out what the conditions of `if`s imply.
+    /// `swept` is [`Analyses::swept`](crate::analysis::Analyses::swept). `reads_facts` says whether to work out what the conditions of `if`s imply.
     #[inline]
-    pub fn new(func: &'a mut Function, module: &'a Module, cfg: &'a Cfg, reads_facts: bool) -> Self {
+    pub fn new(
+        func: &'a mut Function,
+        module: &'a Module,
+        cfg: &'a Cfg,
+        swept: Option<SideTable<Value, u32>>,
+        reads_facts: bool,
+    ) -> Self {
         Self {
             reads_facts,
             block: func.entry(),
-            facts: FactTable::new(func, module),
-            uses: Uses::new(func, module, cfg),
+            facts: if reads_facts { FactTable::new(func, module) } else { FactTable::default() },
+            uses: swept.map_or_else(|| Uses::new(func, module, cfg), Uses::from_counts),
             replacements: Replacements::sized_for(func),
             homes: func.value_table(None),
             bits_read: SideTable::filled(0, u64::MAX),

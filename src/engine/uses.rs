@@ -19,8 +19,17 @@ fn can_lapse(func: &Function, module: &Module, value: Value) -> bool {
 }
 
 impl Uses {
+    /// For a function without unused instructions.
+    pub fn from_counts(counts: SideTable<Value, u32>) -> Self {
+        Self { counts, stack: Vec::new() }
+    }
+
+    pub fn take_counts(&mut self) -> SideTable<Value, u32> {
+        std::mem::take(&mut self.counts)
+    }
+
     pub fn new(func: &Function, module: &Module, cfg: &Cfg) -> Self {
-        let mut uses = Self { counts: func.value_table(0), stack: Vec::new() };
+        let mut uses = Self::from_counts(func.value_table(0));
         for &block in cfg.order() {
             func[block].phis.iter().flat_map(|&phi| func.srcs(phi)).for_each(|src| uses.counts[src.value] += 1);
         }

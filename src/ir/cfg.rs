@@ -3,17 +3,18 @@
 //! Text order is a reverse post-order, and every back edge goes to a loop header that dominates its source. So one
 //! pass of Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm" over forward edges is enough.
 
-use super::{Arm, Block, Construct, Function, Jump, Link, Loop, Region, SideTable, Visit};
-use smallvec::SmallVec;
+use super::{Arm, Block, Construct, Function, Jump, Link, Loop, Region, SideTable};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Node {
     position: u32,
     region: Region,
     innermost_loop: Option<Loop>,
     loop_depth: u32,
-    preds: SmallVec<[Block; 2]>,
-    succs: SmallVec<[Block; 2]>,
+    first_pred: u32,
+    preds: u32,
+    /// The second part says how many there are.
+    succs: ([Block; 2], u8),
     reachable: bool,
     idom: Option<Block>,
     /// A dominator further up, as in Myers's skew-binary lists, so that a climb takes logarithmic time.
@@ -29,73 +30,84 @@ struct Node {
 pub struct Cfg {
     order: Vec<Block>,
     dominator_order: Vec<Block>,
+    preds: Vec<Block>,
     nodes: SideTable<Block, Node>,
 }
 
 impl Cfg {
     pub fn new(func: &Function) -> Self {
+        let entry = func.entry();
         let blank = Node {
             position: u32::MAX,
             region: Region::Body,
             innermost_loop: None,
             loop_depth: 0,
-            preds: SmallVec::new(),
-            succs: SmallVec::new(),
+            first_pred: 0,
+            preds: 0,
+            succs: ([entry; 2], 0),
             reachable: false,
             idom: None,
-            shortcut: func.entry(),
+            shortcut: entry,
             depth: 0,
             first: 0,
             size: 0,
         };
-        let mut cfg = Self { order: Vec::new(), dominator_order: Vec::new(), nodes: func.block_table(blank) };
-        cfg.nodes[func.entry()].reachable = true;
-        let (mut regions, mut loops) = (vec![Region::Body], Vec::new());
-        for visit in func.walk(func.span(Region::Body)) {
-            match visit {
-                Visit::Block(block) => cfg.add(func, block, regions[regions.len() - 1], &loops),
-                Visit::Enter(Construct::If(branch)) => regions.push(Region::Arm(branch, Arm::Then)),
-                Visit::Enter(Construct::Loop(repeat)) => {
-                    regions.push(Region::Loop(repeat));
-                    loops.push(repeat);
-                }
-                Visit::Else(branch) => {
-                    regions.pop();
-                    regions.push(Region::Arm(branch, Arm::Else));
-                }
-                Visit::Leave(_) => {
-                    if let Some(Region::Loop(_)) = regions.pop() {
-                        loops.pop();
-                    }
-                }
-            }
-        }
+        let (order, nodes) = (Vec::with_capacity(func.block_count()), func.block_table(blank));
+        let mut cfg = Self { order, dominator_order: Vec::new(), preds: Vec::new(), nodes };
+        cfg.nodes[entry].reachable = true;
+        func.blocks().for_each(|block| cfg.add(func, block));
+        cfg.list_preds();
         cfg.number_dominator_tree();
         cfg
     }
 
-    fn add(&mut self, func: &Function, block: Block, region: Region, loops: &[Loop]) {
-        let innermost_loop = loops.last().copied();
-        let succs = successors(func, block, innermost_loop);
-        // Only forward edges have been seen so far. The latest first keeps the climb short when there are many.
-        let preds = self.nodes[block].preds.iter().rev().copied();
-        let idom = preds.filter(|&pred| self.is_reachable(pred)).reduce(|a, b| self.common_dominator(a, b));
-        for &succ in &succs {
-            self.nodes[succ].preds.push(block);
-        }
-        if let Some(parent) = idom {
+    /// Takes the next block in text order. All the forward edges into it have been seen.
+    fn add(&mut self, func: &Function, block: Block) {
+        let nesting = |block: Block| (self.region(block), self.innermost_loop(block), self.loop_depth(block));
+        let (region, innermost_loop, loop_depth) = match func[block].prev() {
+            Link::Construct(construct) => nesting(func.around(construct).first),
+            Link::Edge(Region::Body) => (Region::Body, None, 0),
+            Link::Edge(region @ Region::Loop(repeat)) => (region, Some(repeat), nesting(func[repeat].before()).2 + 1),
+            Link::Edge(region @ Region::Arm(branch, _)) => {
+                let (_, innermost_loop, loop_depth) = nesting(func[branch].before());
+                (region, innermost_loop, loop_depth)
+            }
+        };
+        let mut node =
+            Node { position: self.order.len() as u32, region, innermost_loop, loop_depth, ..self.nodes[block] };
+        if let Some(parent) = node.idom {
             let depth = |block: Block| self.nodes[block].depth;
             let near = self.nodes[parent].shortcut;
             let far = self.nodes[near].shortcut;
-            let shortcut = if depth(parent) - depth(near) == depth(near) - depth(far) { far } else { parent };
-            (self.nodes[block].shortcut, self.nodes[block].depth) = (shortcut, depth(parent) + 1);
+            node.shortcut = if depth(parent) - depth(near) == depth(near) - depth(far) { far } else { parent };
+            (node.depth, node.reachable) = (depth(parent) + 1, true);
         }
-        let node = &mut self.nodes[block];
-        (node.position, node.region, node.succs, node.idom) = (self.order.len() as u32, region, succs, idom);
-        (node.innermost_loop, node.loop_depth) = (innermost_loop, loops.len() as u32);
-        node.reachable |= idom.is_some();
-        node.size = node.reachable.into();
+        (node.succs, node.size) = (successors(func, block, innermost_loop), node.reachable.into());
+        self.nodes[block] = node;
         self.order.push(block);
+        for &succ in &node.succs.0[..node.succs.1.into()] {
+            self.nodes[succ].preds += 1;
+            if node.reachable && !self.contains(succ) {
+                self.nodes[succ].idom =
+                    Some(self.idom(succ).map_or(block, |other| self.common_dominator(other, block)));
+            }
+        }
+    }
+
+    fn list_preds(&mut self) {
+        let mut end = 0;
+        for &block in &self.order {
+            end += self.nodes[block].preds;
+            self.nodes[block].first_pred = end;
+        }
+        self.preds = vec![self.order[0]; end as usize];
+        for &block in self.order.iter().rev() {
+            let (succs, count) = self.nodes[block].succs;
+            for &succ in &succs[..count.into()] {
+                self.nodes[succ].first_pred -= 1;
+                self.preds[self.nodes[succ].first_pred as usize] = block;
+            }
+        }
     }
 
     fn number_dominator_tree(&mut self) {
@@ -140,13 +152,15 @@ impl Cfg {
     /// In text order, unreachable ones included.
     #[inline]
     pub fn preds(&self, block: Block) -> &[Block] {
-        &self.nodes[block].preds
+        let node = &self.nodes[block];
+        &self.preds[node.first_pred as usize..][..node.preds as usize]
     }
 
     /// Empty for a block that leaves the function.
     #[inline]
     pub fn succs(&self, block: Block) -> &[Block] {
-        &self.nodes[block].succs
+        let (succs, count) = &self.nodes[block].succs;
+        &succs[..(*count).into()]
     }
 
     /// The ifs and loops that hold a block, from the innermost out.
@@ -203,6 +217,10 @@ impl Cfg {
         b.first.wrapping_sub(a.first) < a.size || !b.reachable
     }
 
+    pub fn dominates_others(&self, block: Block) -> bool {
+        self.nodes[block].size > 1
+    }
+
     /// The deepest block that dominates two reachable blocks.
     pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
@@ -216,18 +234,18 @@ impl Cfg {
     }
 }
 
-fn successors(func: &Function, block: Block, innermost_loop: Option<Loop>) -> SmallVec<[Block; 2]> {
+fn successors(func: &Function, block: Block, innermost_loop: Option<Loop>) -> ([Block; 2], u8) {
     let only = match (func[block].jump, func[block].next()) {
         (Some(Jump::Break), _) => innermost_loop.map(|repeat| func[repeat].after()),
         (Some(Jump::Continue), _) => innermost_loop.map(|repeat| func[repeat].header()),
         (Some(Jump::Return | Jump::Halt), _) | (None, Link::Edge(Region::Body)) => None,
         (None, Link::Construct(Construct::If(branch))) => {
-            return Arm::BOTH.map(|arm| func[branch].arm(arm).first).into();
+            return (Arm::BOTH.map(|arm| func[branch].arm(arm).first), 2);
         }
         (None, Link::Construct(Construct::Loop(repeat)) | Link::Edge(Region::Loop(repeat))) => {
             Some(func[repeat].header())
         }
         (None, Link::Edge(Region::Arm(branch, _))) => Some(func[branch].after()),
     };
-    only.into_iter().collect()
+    ([only.unwrap_or(block); 2], only.is_some().into())
 }

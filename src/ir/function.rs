@@ -203,6 +203,11 @@ impl Function {
         SideTable::filled(self.instrs.len() + self.instrs.len() / 4 + 32, default)
     }
 
+    /// How many blocks were ever made.
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
     pub fn block_table<T: Clone>(&self, default: T) -> SideTable<Block, T> {
         SideTable::filled(self.blocks.len(), default)
     }

@@ -37,11 +37,9 @@ impl Replacements {
     /// The value that stands for `value` now.
     #[inline(always)]
     pub fn resolve(&mut self, value: Value) -> Value {
-        match self.next[value] {
-            None => value,
-            Some(next) if self.next[next].is_none() => next,
-            Some(_) => self.resolve_chain(value),
-        }
+        // Whether a value is replaced is a toss-up, and so no branch depends on it.
+        let next = self.next[value].unwrap_or(value);
+        if self.next[next].is_none() { next } else { self.resolve_chain(value) }
     }
 
     #[cold]

@@ -1,8 +1,9 @@
 //! Evaluates conditions and computed constants.
 
-use super::{BinaryOp, BindingId, Builtin, Expr, Fact, Reading, SizeVar, UnaryOp};
+use super::{BinaryOp, BindingId, Builtin, Expr, Fact, Reading, ScalarType, SizeVar, UnaryOp};
 use crate::ir::{Target, bit_mask, sign_extend};
 use crate::semantics::{float_pattern, float_value};
+use std::cmp::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Scalar {
@@ -35,49 +36,153 @@ pub trait Environment {
 impl Expr {
     /// The value, if it has one.
     pub fn eval(&self, env: &impl Environment) -> Option<Scalar> {
-        use Scalar::{Bool, Float, Int};
-        Some(match self {
-            Self::Int(value) => Int(*value),
-            Self::Float(value) => Float(*value),
-            Self::Bool(value) => Bool(*value),
+        match self.ty() {
+            ScalarType::Int => self.int(env).map(Scalar::Int),
+            ScalarType::Float => self.float(env).map(Scalar::Float),
+            ScalarType::Bool => self.holds(env).map(Scalar::Bool),
+        }
+    }
+
+    #[inline]
+    fn ty(&self) -> ScalarType {
+        use {BinaryOp::*, Builtin::*};
+        let mut expr = self;
+        loop {
+            expr = match expr {
+                Self::Fact(fact, _) => return fact.result(),
+                Self::Float(_) | Self::Constant(_, Reading::Float) | Self::Call(ToFloat, _) => {
+                    return ScalarType::Float;
+                }
+                Self::Bool(_) | Self::Constant(_, Reading::Bool) | Self::HasFeature(_) | Self::HasOpcode(_) => {
+                    return ScalarType::Bool;
+                }
+                Self::Binary(Or | And | Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, _)
+                | Self::Call(IsPow2, _) => return ScalarType::Bool,
+                Self::Binary(Add | Subtract | Multiply | Divide, pair) => &pair[0],
+                Self::Int(_) | Self::Constant(..) | Self::Size(_) | Self::BitsRead => return ScalarType::Int,
+                Self::Binary(..) | Self::Call(ToInt, _) => return ScalarType::Int,
+                Self::Unary(_, operand) => operand,
+                Self::Select(parts) => &parts[1],
+                Self::Call(_, arguments) => &arguments[0],
+            }
+        }
+    }
+
+    /// Leaves are most of an expression, so they are read without a call.
+    #[inline(always)]
+    fn int(&self, env: &impl Environment) -> Option<i128> {
+        match *self {
+            Self::Int(value) => Some(value),
+            Self::Size(size) => Some(env.size(size).into()),
             Self::Constant(binding, reading) => {
-                let (pattern, bits) = env.constant(*binding);
-                match reading {
-                    Reading::Signed => Int(sign_extend(pattern, bits).into()),
-                    Reading::Unsigned => Int(pattern.into()),
-                    Reading::Float => Float(float_value(pattern, bits)),
-                    Reading::Bool => Bool(pattern != 0),
+                let (pattern, bits) = env.constant(binding);
+                Some(if reading == Reading::Signed { sign_extend(pattern, bits).into() } else { pattern.into() })
+            }
+            _ => self.compound_int(env),
+        }
+    }
+
+    fn compound_int(&self, env: &impl Environment) -> Option<i128> {
+        use {BinaryOp::*, Builtin::*};
+        Some(match self {
+            &Self::Fact(fact, binding) => match env.fact(fact, binding) {
+                Scalar::Int(value) => value,
+                _ => return None,
+            },
+            Self::Binary(op, pair) => {
+                let (a, b) = (pair[0].int(env)?, pair[1].int(env)?);
+                match op {
+                    BitOr => a | b,
+                    BitXor => a ^ b,
+                    BitAnd => a & b,
+                    ShiftLeft => a.checked_shl(b.try_into().ok()?)?,
+                    ShiftRight => a.checked_shr(b.try_into().ok()?)?,
+                    Add => a.wrapping_add(b),
+                    Subtract => a.wrapping_sub(b),
+                    Multiply => a.wrapping_mul(b),
+                    Divide if b != 0 => a.wrapping_div(b),
+                    Remainder if b != 0 => a.wrapping_rem(b),
+                    _ => return None,
                 }
             }
-            Self::Size(size) => Int(env.size(*size).into()),
-            Self::Fact(fact, binding) => env.fact(*fact, *binding),
-            Self::BitsRead => Int(env.bits_read().into()),
-            Self::HasFeature(name) => Bool(env.target().features.contains(&**name)),
-            Self::HasOpcode(op) => Bool(env.target().has(*op)),
-            Self::Unary(op, operand) => match (op, operand.eval(env)?) {
-                (UnaryOp::Negate, Int(value)) => Int(value.wrapping_neg()),
-                (_, Int(value)) => Int(!value),
-                (_, Float(value)) => Float(-value),
-                (_, Bool(value)) => Bool(!value),
+            Self::BitsRead => env.bits_read().into(),
+            Self::Unary(UnaryOp::Negate, operand) => operand.int(env)?.wrapping_neg(),
+            Self::Unary(_, operand) => !operand.int(env)?,
+            Self::Select(parts) => chosen(parts, env)?.int(env)?,
+            Self::Call(ToInt, only) => only[0].float(env).filter(|value| value.abs() < (1u128 << 100) as f64)? as i128,
+            Self::Call(builtin, arguments) => match (builtin, arguments[0].int(env)?) {
+                (Log2, value) => value.checked_ilog2()?.into(),
+                (TrailingZeros, value) if value != 0 => value.trailing_zeros().into(),
+                (CountOnes, value) if value >= 0 => value.count_ones().into(),
+                (Abs, value) => value.wrapping_abs(),
+                (Min | Max, value) => extreme(*builtin, value, arguments[1].int(env)?),
+                _ => return None,
             },
-            Self::Binary(op, operands) => match (op, operands[0].eval(env)?) {
-                (BinaryOp::And, decided @ Bool(false)) | (BinaryOp::Or, decided @ Bool(true)) => decided,
-                (_, first) => binary(*op, first, operands[1].eval(env)?)?,
+            _ => return None,
+        })
+    }
+
+    fn float(&self, env: &impl Environment) -> Option<f64> {
+        use {BinaryOp::*, Builtin::*};
+        Some(match self {
+            &Self::Fact(fact, binding) => match env.fact(fact, binding) {
+                Scalar::Float(value) => value,
+                _ => return None,
             },
-            Self::Select(parts) => parts[if parts[0].holds(env)? { 1 } else { 2 }].eval(env)?,
-            Self::Call(builtin, arguments) => match &arguments[..] {
-                [only] => call(*builtin, only.eval(env)?)?,
-                _ => {
-                    let (a, b) = (arguments[0].eval(env)?, arguments[1].eval(env)?);
-                    if (b < a) == (*builtin == Builtin::Min) { b } else { a }
-                }
+            &Self::Float(value) => value,
+            &Self::Constant(binding, _) => {
+                let (pattern, bits) = env.constant(binding);
+                float_value(pattern, bits)
+            }
+            Self::Binary(op, pair) => match (op, pair[0].float(env)?, pair[1].float(env)?) {
+                (Add, a, b) => a + b,
+                (Subtract, a, b) => a - b,
+                (Multiply, a, b) => a * b,
+                (Divide, a, b) => a / b,
+                _ => return None,
             },
+            Self::Unary(_, operand) => -operand.float(env)?,
+            Self::Select(parts) => chosen(parts, env)?.float(env)?,
+            Self::Call(ToFloat, only) => only[0].int(env)? as f64,
+            Self::Call(builtin, arguments) => match (builtin, arguments[0].float(env)?) {
+                (Log2, value) => libm::log2(value),
+                (Abs, value) => value.abs(),
+                (Floor, value) => value.floor(),
+                (Sqrt, value) => value.sqrt(),
+                (Exp2, value) => libm::exp2(value),
+                (Min | Max, value) => extreme(*builtin, value, arguments[1].float(env)?),
+                _ => return None,
+            },
+            _ => return None,
         })
     }
 
     /// The value of a condition.
     pub fn holds(&self, env: &impl Environment) -> Option<bool> {
-        Some(self.eval(env)? == Scalar::Bool(true))
+        Some(match self {
+            Self::Binary(BinaryOp::And, pair) => pair[0].holds(env)? && pair[1].holds(env)?,
+            Self::Binary(BinaryOp::Or, pair) => pair[0].holds(env)? || pair[1].holds(env)?,
+            Self::Binary(op, pair) => {
+                let order = match pair[0].ty() {
+                    ScalarType::Int => Some(pair[0].int(env)?.cmp(&pair[1].int(env)?)),
+                    ScalarType::Float => pair[0].float(env)?.partial_cmp(&pair[1].float(env)?),
+                    ScalarType::Bool => Some(pair[0].holds(env)?.cmp(&pair[1].holds(env)?)),
+                };
+                order.map_or(*op == BinaryOp::NotEqual, |order| is_satisfied(*op, order))
+            }
+            &Self::Bool(value) => value,
+            &Self::Constant(binding, _) => env.constant(binding).0 != 0,
+            &Self::Fact(fact, binding) => env.fact(fact, binding) == Scalar::Bool(true),
+            Self::HasFeature(name) => env.target().features.contains(&**name),
+            &Self::HasOpcode(op) => env.target().has(op),
+            Self::Unary(_, operand) => !operand.holds(env)?,
+            Self::Select(parts) => chosen(parts, env)?.holds(env)?,
+            Self::Call(Builtin::IsPow2, only) => match only[0].eval(env)? {
+                Scalar::Float(value) => value > 0.0 && value.is_normal() && value.to_bits() << 12 == 0,
+                other => matches!(other, Scalar::Int(value) if value > 0 && value & (value - 1) == 0),
+            },
+            _ => return None,
+        })
     }
 
     /// Like [`Self::holds`], but gives the number of [`Self::clauses`], or the position of the first that fails.
@@ -98,53 +203,22 @@ impl Expr {
     }
 }
 
-fn binary(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {
-    use BinaryOp::*;
-    use Scalar::{Bool, Float, Int};
-    let count = |count: i128| u32::try_from(count).ok();
-    Some(match (op, a, b) {
-        (And | Or, _, _) => b,
-        (Equal, _, _) => Bool(a == b),
-        (NotEqual, _, _) => Bool(a != b),
-        (Less, _, _) => Bool(a < b),
-        (LessEqual, _, _) => Bool(a <= b),
-        (Greater, _, _) => Bool(a > b),
-        (GreaterEqual, _, _) => Bool(a >= b),
-        (BitOr, Int(a), Int(b)) => Int(a | b),
-        (BitXor, Int(a), Int(b)) => Int(a ^ b),
-        (BitAnd, Int(a), Int(b)) => Int(a & b),
-        (ShiftLeft, Int(a), Int(b)) => Int(a.checked_shl(count(b)?)?),
-        (ShiftRight, Int(a), Int(b)) => Int(a.checked_shr(count(b)?)?),
-        (Add, Int(a), Int(b)) => Int(a.wrapping_add(b)),
-        (Subtract, Int(a), Int(b)) => Int(a.wrapping_sub(b)),
-        (Multiply, Int(a), Int(b)) => Int(a.wrapping_mul(b)),
-        (Divide, Int(a), Int(b)) if b != 0 => Int(a.wrapping_div(b)),
-        (Remainder, Int(a), Int(b)) if b != 0 => Int(a.wrapping_rem(b)),
-        (Add, Float(a), Float(b)) => Float(a + b),
-        (Subtract, Float(a), Float(b)) => Float(a - b),
-        (Multiply, Float(a), Float(b)) => Float(a * b),
-        (Divide, Float(a), Float(b)) => Float(a / b),
-        _ => return None,
-    })
+fn chosen<'e>([condition, then, otherwise]: &'e [Expr; 3], env: &impl Environment) -> Option<&'e Expr> {
+    Some(if condition.holds(env)? { then } else { otherwise })
 }
 
-fn call(builtin: Builtin, argument: Scalar) -> Option<Scalar> {
-    use Builtin::*;
-    use Scalar::{Bool, Float, Int};
-    Some(match (builtin, argument) {
-        (Log2, Int(value)) => Int(value.checked_ilog2()?.into()),
-        (Log2, Float(value)) => Float(libm::log2(value)),
-        (IsPow2, Int(value)) => Bool(value > 0 && value.count_ones() == 1),
-        (IsPow2, Float(value)) => Bool(value > 0.0 && value.is_normal() && value.to_bits() << 12 == 0),
-        (TrailingZeros, Int(value)) if value != 0 => Int(value.trailing_zeros().into()),
-        (CountOnes, Int(value)) if value >= 0 => Int(value.count_ones().into()),
-        (Abs, Int(value)) => Int(value.wrapping_abs()),
-        (Abs, Float(value)) => Float(value.abs()),
-        (Floor, Float(value)) => Float(value.floor()),
-        (Sqrt, Float(value)) => Float(value.sqrt()),
-        (Exp2, Float(value)) => Float(libm::exp2(value)),
-        (ToFloat, Int(value)) => Float(value as f64),
-        (ToInt, Float(value)) if value.abs() < (1u128 << 100) as f64 => Int(value as i128),
-        _ => return None,
-    })
+fn extreme<T: PartialOrd>(builtin: Builtin, a: T, b: T) -> T {
+    if (b < a) == (builtin == Builtin::Min) { b } else { a }
+}
+
+#[inline]
+fn is_satisfied(comparison: BinaryOp, order: Ordering) -> bool {
+    match comparison {
+        BinaryOp::Less => order.is_lt(),
+        BinaryOp::LessEqual => order.is_le(),
+        BinaryOp::Greater => order.is_gt(),
+        BinaryOp::GreaterEqual => order.is_ge(),
+        BinaryOp::Equal => order.is_eq(),
+        _ => order.is_ne(),
+    }
 }

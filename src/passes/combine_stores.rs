@@ -2,7 +2,7 @@
 
 use super::{Context, Pass, Run};
 use crate::analysis::memory::{AccessKind, MemoryAccess, Reach, Timeline};
-use crate::ir::{Block, Changed, Edits, Function, Module, Op, Src, set_lanes};
+use crate::ir::{Block, Changed, Edits, Function, Intrinsic, Module, Op, Src, Value, set_lanes};
 
 pub static PASS: Pass = Pass {
     name: "combine_stores",
@@ -12,6 +12,9 @@ pub static PASS: Pass = Pass {
 };
 
 pub fn combine_stores(func: &mut Function, cx: &mut Context) -> Changed {
+    if !func.blocks().any(|block| func[block].instrs.iter().any(|&value| is_partial_store(func, cx.module, value))) {
+        return Changed::No;
+    }
     let accesses = cx.analyses.accesses(func, cx.module);
     let places = &accesses.places;
     let mut edits = Edits::default();
@@ -39,6 +42,15 @@ pub fn combine_stores(func: &mut Function, cx: &mut Context) -> Changed {
         waiting.rewind(start);
     }
     edits.apply(func)
+}
+
+/// Whether an instruction may store just some of a vector's lanes.
+#[inline]
+fn is_partial_store(func: &Function, module: &Module, store: Value) -> bool {
+    let Op::Intrinsic(Intrinsic::StoreDeref, indices) = func[store].op else { return false };
+    let (pointer, all) = (func.skip_idle_casts(func.arg(store, 0)), func[func.arg(store, 1)].shape.lane_mask());
+    module.indices[indices].write_mask.is_some_and(|mask| mask & all != all)
+        || func.deref_chain(pointer).nth(1).is_some_and(|(_, parent)| module.types.shape(parent.ty).is_some())
 }
 
 fn qualifiers<'a>(func: &Function, module: &'a Module, store: MemoryAccess) -> Option<&'a str> {

@@ -16,11 +16,19 @@ pub static PASS: Pass = Pass {
 
 type Lanes = SmallVec<[Src; 4]>;
 
+/// How many vectors in a row a lane is followed through. Copy propagation does the rest.
+const MAX_GATHERS: usize = 4;
+
 pub fn scalarize(func: &mut Function, cx: &mut Context) -> Changed {
     let cfg = cx.cfg(func);
+    let is_wide =
+        |value: Value| func[value].shape.lanes > 1 && (matches!(func[value].op, Op::Phi) || splits(func[value].op));
+    let Some(first) = cfg.order().iter().position(|&block| func[block].values().any(is_wide)) else {
+        return Changed::No;
+    };
     let mut splitter = Splitter { is_split: func.value_table(false), vector_phis: Vec::new(), changed: false };
-    let mut list = Vec::new();
-    for &block in cfg.order() {
+    let mut list = Vec::with_capacity(2 * func[cfg.order()[first]].instrs.len());
+    for &block in &cfg.order()[first..] {
         splitter.phis(func, block, &mut list);
         let mut instrs = std::mem::take(&mut func[block].instrs);
         for &value in &instrs {
@@ -33,11 +41,16 @@ pub fn scalarize(func: &mut Function, cx: &mut Context) -> Changed {
     // Only now have the sources on back edges been split.
     for (phi, sources) in std::mem::take(&mut splitter.vector_phis) {
         for lane in 0..func[phi].shape.lanes {
-            let scalars: Lanes = sources.iter().map(|&source| splitter.phi_source(func, source, lane)).collect();
+            let scalars: Lanes = sources.iter().map(|&source| phi_source(func, source, lane)).collect();
             func.set_srcs(func.arg(phi, lane.into()), &scalars);
         }
     }
     Changed::Instructions.when(splitter.changed)
+}
+
+#[inline]
+fn splits(op: Op) -> bool {
+    matches!(op, Op::Alu(op) if op.is_per_lane() && op != AluOp::Mov)
 }
 
 struct Splitter {
@@ -75,26 +88,36 @@ impl Splitter {
     #[inline]
     fn instr(&mut self, builder: &mut Builder, value: Value) {
         let instr = builder.func[value];
-        let Op::Alu(op) = instr.op else {
-            builder.place(value);
-            return;
-        };
-        if instr.shape.lanes > 1 && op.is_per_lane() && op != AluOp::Mov {
-            let mut scalars = Lanes::new();
-            for lane in 0..instr.shape.lanes {
-                let srcs: Lanes =
-                    builder.func.srcs(value).iter().map(|&src| self.lane(builder.func, src, lane)).collect();
-                scalars.push(Src::new(builder.instr(instr.op, Shape::scalar(instr.shape.bits), instr.flags, &srcs)));
+        if instr.alu().is_some() {
+            if instr.shape.lanes > 1 && splits(instr.op) {
+                return self.split(builder, value);
             }
-            return self.gather(builder, value, &scalars);
-        }
-        for index in 0..builder.func.srcs(value).len() {
-            let src = builder.func.srcs(value)[index];
-            if self.is_split[src.value] && builder.func.src_lanes(value, index) == 1 {
-                builder.func.srcs_mut(value)[index] = self.lane(builder.func, src, 0);
+            if builder.func.srcs(value).iter().fold(false, |any, src| any | self.is_split[src.value]) {
+                self.read_scalars(builder.func, value);
             }
         }
         builder.place(value);
+    }
+
+    #[inline(never)]
+    fn split(&mut self, builder: &mut Builder, value: Value) {
+        let (instr, vectors) = (builder.func[value], Lanes::from_slice(builder.func.srcs(value)));
+        let (mut scalars, mut srcs) = (Lanes::new(), Lanes::from_slice(&vectors));
+        for lane in 0..instr.shape.lanes {
+            srcs.iter_mut().zip(&vectors).for_each(|(src, &vector)| *src = lane_of(builder.func, vector, lane));
+            scalars.push(Src::new(builder.instr(instr.op, Shape::scalar(instr.shape.bits), instr.flags, &srcs)));
+        }
+        self.gather(builder, value, &scalars);
+    }
+
+    #[inline(never)]
+    fn read_scalars(&self, func: &mut Function, user: Value) {
+        for index in 0..func.srcs(user).len() {
+            let src = func.srcs(user)[index];
+            if self.is_split[src.value] && func.src_lanes(user, index) == 1 {
+                func.srcs_mut(user)[index] = lane_of(func, src, 0);
+            }
+        }
     }
 
     fn gather(&mut self, builder: &mut Builder, value: Value, scalars: &[Src]) {
@@ -104,20 +127,29 @@ impl Splitter {
         builder.place(value);
         (self.is_split[value], self.changed) = (true, true);
     }
+}
 
-    #[inline]
-    fn lane(&self, func: &Function, src: Src, lane: u8) -> Src {
-        let lane = src.swizzle.lane(lane);
-        if self.is_split[src.value] { func.srcs(src.value)[usize::from(lane)] } else { Src::lane(src.value, lane) }
+/// One lane of an operand, taken from where the lane is computed and not from a vector that only gathers it.
+#[inline]
+fn lane_of(func: &Function, src: Src, lane: u8) -> Src {
+    let mut scalar = Src::lane(src.value, src.swizzle.lane(lane));
+    for _ in 0..MAX_GATHERS {
+        if func[scalar.value].shape.lanes == 1
+            || !func[scalar.value].alu().is_some_and(|op| op.is_vec() || op == AluOp::Mov)
+        {
+            break;
+        }
+        scalar = func.lane_source(scalar.value, scalar.swizzle.lane(0));
     }
+    scalar
+}
 
-    /// One lane of a phi's source. A phi cannot swizzle, so that may take a `mov` in the predecessor.
-    fn phi_source(&self, func: &mut Function, source: Src, lane: u8) -> Src {
-        let scalar = self.lane(func, func.whole(source.value), lane);
-        let value = match source.pred {
-            Some(pred) if func[scalar.value].shape.lanes > 1 => Builder::at_end(func, pred).vec(&[scalar]),
-            _ => scalar.value,
-        };
-        Src { value, ..source }
-    }
+/// One lane of a phi's source. A phi cannot swizzle, so that may take a `mov` in the predecessor.
+fn phi_source(func: &mut Function, source: Src, lane: u8) -> Src {
+    let scalar = lane_of(func, func.whole(source.value), lane);
+    let value = match source.pred {
+        Some(pred) if func[scalar.value].shape.lanes > 1 => Builder::at_end(func, pred).vec(&[scalar]),
+        _ => scalar.value,
+    };
+    Src { value, ..source }
 }

@@ -36,6 +36,9 @@ struct Node {
 
 pub fn schedule(func: &mut Function, cx: &mut Context, shortest: usize) -> Changed {
     let cfg = cx.cfg(func);
+    if cfg.order().iter().all(|&block| func[block].instrs.len() < shortest) {
+        return Changed::No;
+    }
     let (nodes, sizes) = (func.value_table(Node::default()), register_sizes(func, cx.module));
     let mut scheduler = Scheduler { cfg: &cfg, nodes, sizes, walk: 0, block: func.entry() };
     scheduler.find_uses(func);

@@ -6,11 +6,12 @@
 use super::{Context, Pass, Run};
 use crate::analysis::memory::{AccessKind, Accesses, MemoryAccess, Place, Reach};
 use crate::ir::{
-    Block, Builder, Cfg, Changed, Cost, Edits, Flags, Function, Intrinsic, Jump, Modes, Op, Region, Shape, Src,
-    SsaBuilder, Stage, Target, Var, set_lanes,
+    Block, Builder, Cfg, Changed, Cost, DerefKind, Edits, Flags, Function, Intrinsic, Jump, Modes, Op, Region, Shape,
+    Src, SsaBuilder, Stage, Target, Value, Var, set_lanes,
 };
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use smallvec::SmallVec;
 
 pub static PASS: Pass = Pass {
     name: "sink_outputs",
@@ -22,7 +23,10 @@ pub static PASS: Pass = Pass {
 type Uses = Vec<(Block, MemoryAccess)>;
 
 pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
-    if !matches!(cx.module.stage(), Stage::Vertex | Stage::TessEval | Stage::Fragment) || !cx.sees_all_uses() {
+    if !matches!(cx.module.stage(), Stage::Vertex | Stage::TessEval | Stage::Fragment)
+        || !cx.sees_all_uses()
+        || !repeats_an_output(func)
+    {
         return Changed::No;
     }
     let accesses = cx.analyses.accesses(func, cx.module);
@@ -71,6 +75,22 @@ pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
     let changed = edits.apply(func);
     ssa.finish(func, &cfg);
     changed
+}
+
+/// Whether two loads or stores may name one output, without which there is nothing to save.
+fn repeats_an_output(func: &Function) -> bool {
+    let mut named = SmallVec::<[DerefKind; 16]>::new();
+    let is_access =
+        |value: Value| matches!(func[value].intrinsic(), Some(Intrinsic::LoadDeref | Intrinsic::StoreDeref));
+    func.blocks().flat_map(|block| &func[block].instrs).filter(|&&value| is_access(value)).any(|&access| {
+        let mut chain = func.deref_chain(func.arg(access, 0)).map(|(_, deref)| deref).peekable();
+        let is_output = chain.peek().is_some_and(|deref| deref.modes == Modes::SHADER_OUT);
+        is_output
+            && chain.last().is_some_and(|root| {
+                named.push(root.kind);
+                named.spilled() || named[..named.len() - 1].contains(&root.kind)
+            })
+    })
 }
 
 /// The loads and stores of each output vector. `None` if anything else may touch an output once one is written, or if

@@ -188,26 +188,22 @@ impl Scheduler<'_> {
                         Context { module, target, analyses, is_entry_point: entry_point == Some(id), is_only_function };
                     if let Run::Function(run) = pass.run { run(func, &mut cx, options) } else { Changed::No }
                 }
-                Work::Rewrite(rules) => rewrite(
-                    func,
-                    rules,
-                    &mut Setting { module, target, cfg: &analyses.cfg(func), watcher: self.observer },
-                )?,
+                Work::Rewrite(rules) => {
+                    let changed =
+                        rewrite(func, rules, &mut Setting { module, target, analyses, watcher: self.observer })?;
+                    analyses.declare_current();
+                    changed
+                }
                 Work::Saturate(rules) => {
                     let limits = Limits {
                         iterations: options.number("iterations"),
                         growth: options.number("growth"),
                         reach: options.number("reach"),
                     };
-                    saturate(
-                        func,
-                        rules,
-                        limits,
-                        &mut Setting { module, target, cfg: &analyses.cfg(func), watcher: self.observer },
-                    )?
+                    saturate(func, rules, limits, &mut Setting { module, target, analyses, watcher: self.observer })?
                 }
             };
-            analyses.invalidate(changed);
+            analyses.end_step(changed);
             all |= changed;
         }
         Ok(all)

@@ -184,16 +184,26 @@ impl Domain for Folder {
 /// assert_eq!(fold(AluOp::Ishl, 8, &[&[3], &[15]], FloatMode::default()).unwrap()[..], [0x80]);
 /// ```
 pub fn fold(op: AluOp, free_bits: u8, operands: &[&[u64]], mode: FloatMode) -> Option<SmallVec<[u64; 4]>> {
-    let folder = Folder { mode, declined: Cell::new(false) };
-    let sources = op.info().sources;
+    if op.is_per_lane() {
+        let operands = std::array::from_fn(|index| operands.get(index).map_or(0, |lanes| lanes[0]));
+        return Some(smallvec![fold_lane(op, free_bits, operands, mode)?]);
+    }
+    let (folder, sources) = (Folder { mode, declined: Cell::new(false) }, op.info().sources);
     let operand =
         |index: usize, lane: usize| Word::new(sources[index].bits.unwrap_or(free_bits), operands[index][lane]);
-    let lanes = if op.is_per_lane() {
-        smallvec![apply_lane(&folder, op, mode, |index| operand(index, 0))?.pattern]
-    } else {
-        apply(&folder, op, mode, operand)?.iter().map(|lane| lane.pattern).collect()
-    };
+    let lanes = apply(&folder, op, mode, operand)?.iter().map(|lane| lane.pattern).collect();
     (!folder.declined.get()).then_some(lanes)
+}
+
+/// No opcode that works lane by lane has more sources.
+pub const MAX_LANE_SOURCES: usize = 4;
+
+/// [`fold`] for one lane of a per-lane opcode.
+pub fn fold_lane(op: AluOp, free_bits: u8, operands: [u64; MAX_LANE_SOURCES], mode: FloatMode) -> Option<u64> {
+    let (folder, sources) = (Folder { mode, declined: Cell::new(false) }, op.info().sources);
+    let result =
+        apply_lane(&folder, op, mode, |index| Word::new(sources[index].bits.unwrap_or(free_bits), operands[index]))?;
+    (!folder.declined.get()).then_some(result.pattern)
 }
 
 /// Whether an opcode has a definition. A few that only one driver uses have none.

@@ -9,7 +9,7 @@ mod floats;
 mod interpret;
 mod opcodes;
 
-pub use concrete::{Word, fold, is_understood};
+pub use concrete::{MAX_LANE_SOURCES, Word, fold, fold_lane, is_understood};
 pub use domain::{Domain, Primitive, Rounding};
 pub use floats::{epsilon, float_pattern, float_value, largest_finite, smallest_normal};
 pub use interpret::{

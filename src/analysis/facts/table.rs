@@ -17,6 +17,8 @@ struct Entry {
     is_assumed_constant: bool,
 }
 
+/// The default one knows nothing, and must not be told anything.
+#[derive(Default)]
 pub struct FactTable {
     entries: SideTable<Value, Entry>,
     lanes: Vec<Facts>,

@@ -32,11 +32,11 @@ pub struct EndlessRewrite {
 /// Applies the one-way rules of a set, and removes the instructions that are then unused. After an error the
 /// function is still valid, and means what it did.
 pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> Result<Changed, EndlessRewrite> {
-    let (planner, cfg) = (Planner::new(setting.module, setting.target), setting.cfg);
+    let (planner, cfg) = (Planner::new(setting.module, setting.target), &*setting.analyses.cfg(func));
     let lengths = || cfg.order().iter().map(|&block| func[block].instrs.len());
     let (numbering, longest) = (Numbering::with_capacity(lengths().sum()), lengths().max().unwrap_or(0));
     let looks = func.value_table(Look { symbol: Symbol::OTHER, is_compound: false });
-    let mut survey = Survey::new(func, setting.module, cfg, rules.reads_facts);
+    let mut survey = Survey::new(func, setting.module, cfg, setting.analyses.swept.take(), rules.reads_facts);
     if rules.reads_demand {
         survey.bits_read = bits_read(survey.func, cfg);
     }
@@ -66,8 +66,10 @@ pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> R
             survey.func[home].instrs.push(constant);
         }
     }
-    let removed = survey.finish();
-    endless.take().map_or(Ok(Changed::Instructions.when(*changed || removed)), Err)
+    let changed = Changed::Instructions.when(survey.finish() || *changed);
+    setting.analyses.invalidate(changed);
+    setting.analyses.swept = Some(survey.uses.take_counts());
+    endless.take().map_or(Ok(changed), Err)
 }
 
 /// What the users of a value need to know of it, worked out once.
@@ -135,7 +137,7 @@ impl Rewriter<'_> {
     fn phi(&mut self, phi: Value) {
         self.survey.replacements.update(self.survey.func, phi);
         let result = self.apply_best(phi, Admitted::NONE).or_else(|| {
-            let known = self.survey.facts.record(self.survey.func, phi)?;
+            let known = self.rules.reads_facts.then(|| self.survey.facts.record(self.survey.func, phi))??;
             Some(self.constant(self.survey.shape(phi).bits, known))
         });
         if let Some(result) = result.filter(|&result| result != phi) {

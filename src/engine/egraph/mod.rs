@@ -46,12 +46,12 @@ pub fn saturate(
     setting: &mut Setting,
 ) -> Result<Changed, EndlessRewrite> {
     let narrowed = if rules.eager.is_empty() { Changed::No } else { rewrite(func, rules, setting)? };
-    let (planner, cfg) = (Planner::new(setting.module, setting.target), setting.cfg);
+    let (planner, cfg) = (Planner::new(setting.module, setting.target), &*setting.analyses.cfg(func));
     let may_change = |value| rules.saturating.may_match(func, value) || is_foldable(func, value);
     if !cfg.order().iter().any(|&block| func[block].values().any(may_change) || setting.watcher.wants_egraph(block)) {
         return Ok(narrowed);
     }
-    let mut survey = Survey::new(func, setting.module, cfg, true);
+    let mut survey = Survey::new(func, setting.module, cfg, setting.analyses.swept.take(), true);
     let (mut matcher, mut imported) = (Matcher::default(), survey.func.value_table(None));
     let (mut neighbourhood, mut drafts, mut changed) = (Neighbourhood::default(), Drafts::default(), false);
     for &block in cfg.dominator_order() {
@@ -107,6 +107,7 @@ struct Scan<'a> {
     sites: Vec<Value>,
 }
 
+#[inline]
 fn is_foldable(func: &Function, value: Value) -> bool {
     func[value].alu().is_some() && func.srcs(value).iter().all(|src| func[src.value].is_const())
 }

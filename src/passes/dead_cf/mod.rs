@@ -13,11 +13,25 @@ pub static PASS: Pass = Pass {
     name: "dead_cf",
     summary: "Removes constant branches, unreachable code, loops that run once, and whatever has no effect",
     options: &[],
-    run: Run::Function(|func, cx, _| dead_cf(func, cx)),
+    run: Run::Function(|func, cx, _| {
+        let changed = dead_cf(func, cx);
+        cx.analyses.declare_current();
+        changed
+    }),
 };
 
 pub fn dead_cf(func: &mut Function, cx: &mut Context) -> Changed {
-    prune(func, cx.module.float_mode()) | unneeded::remove_unneeded(func, cx.module)
+    let is_plain = func.is_straight_line() && func[func.entry()].jump.is_none();
+    let pruned = if is_plain { Changed::No } else { prune(func, cx.module.float_mode()) };
+    cx.analyses.invalidate(pruned);
+    if cx.analyses.swept.as_ref().is_some_and(|uses| unneeded::is_all_needed(func, uses)) {
+        return pruned;
+    }
+    let cfg = cx.cfg(func);
+    let (removed, uses) = unneeded::remove_unneeded(func, cx.module, &cfg);
+    cx.analyses.invalidate(removed);
+    cx.analyses.swept = Some(uses);
+    pruned | removed
 }
 
 /// Runs a pass on code in which no arm starts with a phi and no code is unreachable, pruning first if need be.

@@ -6,157 +6,170 @@
 //! invocations. Any other is taken to end, as in Mesa.
 
 use crate::ir::{
-    Block, Changed, Construct, Function, If, Intrinsic, Jump, Loop, Modes, Module, Op, Purity, Region, SideTable,
-    Value, Visit,
+    Arm, Block, Cfg, Changed, Construct, Function, If, Intrinsic, Jump, Link, Loop, Modes, Module, Op, Purity, Region,
+    SideTable, Value,
 };
 
-pub fn remove_unneeded(func: &mut Function, module: &Module) -> Changed {
-    let mut needs = Needs::of(func, module);
-    needs.propagate(func);
+/// Also gives how often each value that stays is used. No block may be unreachable, unless it is empty.
+pub fn remove_unneeded(func: &mut Function, module: &Module, cfg: &Cfg) -> (Changed, SideTable<Value, u32>) {
+    let mut needs = Needs {
+        func,
+        cfg,
+        uses: func.value_table(0),
+        passed_over: SideTable::default(),
+        blocks: func.block_table(false),
+        ifs: SideTable::default(),
+        loops: SideTable::default(),
+        doubtful: Vec::new(),
+        pending_values: Vec::new(),
+        pending_blocks: Vec::new(),
+    };
+    cfg.order().iter().rev().for_each(|&block| needs.sweep(module, block));
+    let Needs { uses, passed_over, ifs, loops, doubtful, .. } = needs;
+
     let mut changed = Changed::No;
-    let mut next = Some(Visit::Block(func.entry()));
-    while let Some(visit) = next {
-        next = match visit {
-            Visit::Block(block) => {
-                let data = &mut func[block];
-                for list in [&mut data.phis, &mut data.instrs] {
-                    let count = list.len();
-                    list.retain(|&value| needs.values[value]);
-                    changed |= Changed::Instructions.when(list.len() != count);
-                }
-                func.next_visit(visit)
-            }
-            Visit::Enter(construct) if !needs.has(construct) => {
-                changed = Changed::ControlFlow;
-                let after = func.around(construct).last;
-                func[after].phis.clear();
-                func[after].instrs.retain(|&value| needs.values[value]);
-                let block = func.remove(construct);
-                func.next_visit(Visit::Block(block))
-            }
-            _ => func.next_visit(visit),
-        };
+    for block in doubtful {
+        let data = &mut func[block];
+        for list in [&mut data.phis, &mut data.instrs] {
+            let count = list.len();
+            list.retain(|&value| passed_over[value].is_none());
+            changed |= Changed::Instructions.when(list.len() != count);
+        }
     }
-    changed
+    let mut next = Some(func.entry());
+    while let Some(block) = next {
+        next = match func[block].next() {
+            Link::Construct(construct @ Construct::If(branch)) if !ifs[branch] => Some(func.remove(construct)),
+            Link::Construct(construct @ Construct::Loop(repeat)) if !loops[repeat] => Some(func.remove(construct)),
+            _ => {
+                next = func.next_block(block);
+                continue;
+            }
+        };
+        changed = Changed::ControlFlow;
+    }
+    (changed, uses)
 }
 
-struct Needs {
-    values: SideTable<Value, bool>,
+/// Whether there is nothing to remove from a function in which only phis can be unused, as far as its outline shows.
+pub fn is_all_needed(func: &Function, uses: &SideTable<Value, u32>) -> bool {
+    let is_empty = |branch, arm| func.only_block(branch, arm).is_some_and(|block| func[block].is_empty());
+    func.blocks().all(|block| match (func[block].prev(), &func[block].phis[..]) {
+        (Link::Construct(Construct::Loop(_)), _) => false,
+        (Link::Construct(Construct::If(branch)), []) => !Arm::BOTH.iter().all(|&arm| is_empty(branch, arm)),
+        (_, phis) => phis.iter().all(|&phi| uses[phi] > 0),
+    })
+}
+
+/// One sweep backwards meets each use before its definition. What a back edge or a jump needs later is looked up.
+struct Needs<'a> {
+    func: &'a Function,
+    cfg: &'a Cfg,
+    uses: SideTable<Value, u32>,
+    /// The block of each value that the sweep has passed, and that nothing needs so far.
+    passed_over: SideTable<Value, Option<Block>>,
+    /// Whether it matters that a block runs.
+    blocks: SideTable<Block, bool>,
     ifs: SideTable<If, bool>,
     loops: SideTable<Loop, bool>,
-    homes: SideTable<Value, Option<Block>>,
-    /// The construct that directly holds each block.
-    owners: SideTable<Block, Option<Construct>>,
-    jumps: SideTable<Loop, Vec<Block>>,
+    /// The blocks in which a value was passed over.
+    doubtful: Vec<Block>,
     pending_values: Vec<Value>,
     pending_blocks: Vec<Block>,
 }
 
-impl Needs {
-    /// Finds what is needed for its own sake.
-    fn of(func: &Function, module: &Module) -> Self {
-        let mut needs = Self {
-            values: func.value_table(false),
-            ifs: SideTable::default(),
-            loops: SideTable::default(),
-            homes: func.value_table(None),
-            owners: func.block_table(None),
-            jumps: SideTable::default(),
-            pending_values: Vec::with_capacity(64),
-            pending_blocks: Vec::new(),
-        };
-        let (mut open, mut loops) = (Vec::new(), Vec::new());
-        for visit in func.walk(func.span(Region::Body)) {
-            match visit {
-                Visit::Block(block) => {
-                    needs.owners[block] = open.last().copied();
-                    needs.scan(func, module, block, loops.last().copied());
-                }
-                Visit::Enter(construct) => {
-                    open.push(construct);
-                    loops.extend(if let Construct::Loop(repeat) = construct { Some(repeat) } else { None });
-                }
-                Visit::Else(_) => {}
-                Visit::Leave(construct) => {
-                    open.pop();
-                    if let Construct::Loop(repeat) = construct {
-                        loops.pop();
-                        if !needs.jumps[repeat].iter().any(|&block| func[block].jump == Some(Jump::Break)) {
-                            needs.pending_blocks.push(func[repeat].header());
-                        }
-                    }
-                }
+impl Needs<'_> {
+    fn sweep(&mut self, module: &Module, block: Block) {
+        let (func, cfg) = (self.func, self.cfg);
+        let (mut is_needed, mut is_doubtful) = (matches!(func[block].jump, Some(Jump::Return | Jump::Halt)), false);
+        for &value in func[block].instrs.iter().rev() {
+            if self.uses[value] > 0 || func.has_effect(module, value) {
+                func.srcs(value).iter().for_each(|src| self.need(src.value));
+                is_needed = true;
+            } else {
+                self.pass_over(value, block);
+                is_doubtful = true;
             }
         }
-        needs
-    }
-
-    fn scan(&mut self, func: &Function, module: &Module, block: Block, innermost: Option<Loop>) {
-        let mut watches_others = false;
-        func[block].phis.iter().for_each(|&phi| self.homes[phi] = Some(block));
-        for &value in &func[block].instrs {
-            self.homes[value] = Some(block);
-            match func.purity(module, value) {
-                Purity::Effect => self.need(value),
-                Purity::Removable => watches_others |= !reads_private_state(func, value),
-                Purity::Pure | Purity::Derivative => {}
+        for &phi in &func[block].phis {
+            if self.uses[phi] > 0 {
+                self.need_sources(phi);
+                is_needed = true;
+            } else {
+                self.pass_over(phi, block);
+                is_doubtful = true;
             }
         }
-        self.pending_blocks.extend(innermost.filter(|_| watches_others).map(|repeat| func[repeat].header()));
-        match (func[block].jump, innermost) {
-            (Some(Jump::Break | Jump::Continue), Some(repeat)) => self.jumps[repeat].push(block),
-            (Some(_), _) => self.pending_blocks.push(block),
-            (None, _) => {}
+        if let Some(repeat) = cfg.innermost_loop(block).filter(|&repeat| !is_needed && !self.loops[repeat]) {
+            let watches =
+                |&value: &Value| func.purity(module, value) == Purity::Removable && !reads_private_state(func, value);
+            if cfg.preds(func[repeat].after()).is_empty() || func[block].instrs.iter().any(watches) {
+                self.need_block(func[repeat].header());
+            }
         }
+        self.doubtful.extend(is_doubtful.then_some(block));
+        if is_needed {
+            self.need_block(block);
+        }
+        self.catch_up();
     }
 
-    fn has(&self, construct: Construct) -> bool {
-        match construct {
-            Construct::If(branch) => self.ifs[branch],
-            Construct::Loop(repeat) => self.loops[repeat],
+    fn pass_over(&mut self, value: Value, block: Block) {
+        if self.passed_over.is_empty() {
+            self.passed_over = self.func.value_table(None);
         }
+        self.passed_over[value] = Some(block);
     }
 
+    /// For a source of an instruction, which the sweep has yet to meet.
     #[inline]
     fn need(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.values[value], true) {
-            self.pending_values.push(value);
-        }
+        self.uses[value] += 1;
     }
 
-    /// Notes that it matters whether a block runs.
+    /// For any other use.
     #[inline]
-    fn need_block(&mut self, func: &Function, block: Block) {
-        let Some(construct) = self.owners[block].take() else { return };
-        if self.has(construct) {
-            return;
-        }
-        self.pending_blocks.push(func.around(construct).first);
-        match construct {
-            Construct::If(branch) => {
-                self.ifs[branch] = true;
-                self.need(func[branch].condition);
-            }
-            Construct::Loop(repeat) => {
-                self.loops[repeat] = true;
-                self.pending_blocks.append(&mut self.jumps[repeat]);
-            }
+    fn need_anywhere(&mut self, value: Value) {
+        self.need(value);
+        if let Some(home) = self.passed_over[value] {
+            self.passed_over[value] = None;
+            self.pending_values.push(value);
+            self.need_block(home);
         }
     }
 
-    fn propagate(&mut self, func: &Function) {
+    fn need_sources(&mut self, value: Value) {
+        for src in self.func.srcs(value) {
+            self.need_anywhere(src.value);
+            src.pred.into_iter().for_each(|pred| self.need_block(pred));
+        }
+    }
+
+    #[inline]
+    fn need_block(&mut self, block: Block) {
+        if !std::mem::replace(&mut self.blocks[block], true) && self.cfg.region(block) != Region::Body {
+            self.pending_blocks.push(block);
+        }
+    }
+
+    fn catch_up(&mut self) {
+        let (func, cfg) = (self.func, self.cfg);
         loop {
             while let Some(value) = self.pending_values.pop() {
-                if let Some(home) = self.homes[value] {
-                    self.need_block(func, home);
-                }
-                for src in func.srcs(value) {
-                    self.need(src.value);
-                    self.pending_blocks.extend(src.pred);
-                }
+                self.need_sources(value);
             }
             let Some(block) = self.pending_blocks.pop() else { return };
-            self.need_block(func, block);
+            match cfg.region(block) {
+                Region::Arm(branch, _) if !std::mem::replace(&mut self.ifs[branch], true) => {
+                    self.need_block(func[branch].before());
+                    self.need_anywhere(func[branch].condition);
+                }
+                Region::Loop(repeat) if !std::mem::replace(&mut self.loops[repeat], true) => {
+                    let edges = cfg.preds(func[repeat].header()).iter().chain(cfg.preds(func[repeat].after()));
+                    edges.for_each(|&pred| self.need_block(pred));
+                }
+                _ => {}
+            }
         }
     }
 }

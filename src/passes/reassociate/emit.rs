@@ -1,6 +1,7 @@
 //! Builds the changed trees, each where its root stood. What they replace is left to be removed as unused.
 
-use super::forms::{Atom, Forms, Ring, SumId, Term};
+use super::forms::Forms;
+use super::terms::{Atom, AtomKind, Ring, SumId, Term};
 use crate::ir::{AluOp, Block, Builder, Flags, Function, Replacements, SideTable, Src, Value};
 use smallvec::SmallVec;
 
@@ -63,7 +64,7 @@ impl Emitter<'_> {
             return built;
         }
         let ring = self.forms.sums[id].ring;
-        let is_constant = |term: &Term| term.factors.iter().all(|factor| matches!(factor, Atom::Constant(_)));
+        let is_constant = |term: &Term| term.factors.iter().all(|factor| factor.as_constant().is_some());
         // Float products come last, each to be fused with the sum so far. An integer's constant does, to become an offset.
         let mut terms: SmallVec<[&Term; 8]> = self.forms.sums[id].terms.iter().collect();
         terms.sort_by_key(|term| {
@@ -92,21 +93,21 @@ impl Emitter<'_> {
     /// A constant factor takes the term's sign.
     fn product(&mut self, term: &Term, ring: Ring) -> Signed {
         let (mut product, mut negative) = (None, term.negative);
-        let one = [Atom::Constant(ring.one())];
+        let one = [Atom::constant(ring.one())];
         for &factor in if term.factors.is_empty() { &one } else { &term.factors[..] } {
-            let next = match (factor, product) {
-                (Atom::Lane(value, lane), _) => Src::lane(value, lane),
-                (Atom::New(id), _) => {
+            let next = match (factor.kind(), product) {
+                (AtomKind::Lane(src), _) => src,
+                (AtomKind::New(id), _) => {
                     let inner = self.sum(id);
                     negative ^= inner.negative;
                     inner.src
                 }
-                (Atom::Constant(constant), Some(shifted)) if !ring.is_float && constant.is_power_of_two() => {
+                (AtomKind::Constant(constant), Some(shifted)) if !ring.is_float && constant.is_power_of_two() => {
                     let count = self.constant(32, constant.trailing_zeros().into());
                     product = Some(self.alu(AluOp::Ishl, &[shifted, count]));
                     continue;
                 }
-                (Atom::Constant(constant), _) => self
+                (AtomKind::Constant(constant), _) => self
                     .constant(ring.bits, if std::mem::take(&mut negative) { ring.negated(constant) } else { constant }),
             };
             let multiply = if ring.is_float { AluOp::Fmul } else { AluOp::Imul };

@@ -1,6 +1,7 @@
 //! Merges the like terms of each sum, and takes out common factors.
 
-use super::forms::{Atom, Forms, MAX_LEAVES, Ring, Sum, SumId, Term};
+use super::forms::{Forms, MAX_LEAVES, Sum};
+use super::terms::{Atom, Ring, SumId, Term};
 use crate::ir::Handle;
 use smallvec::SmallVec;
 
@@ -31,7 +32,7 @@ pub fn cost<'a>(terms: impl Iterator<Item = &'a Term>, ring: Ring, fuses: bool) 
     let (mut total, mut count, mut unfused) = (0, 0, 0);
     for term in terms {
         let multiplications = (term.factors.len() as u32).saturating_sub(1);
-        let shifts = matches!(term.factors.last(), Some(Atom::Constant(constant)) if constant.is_power_of_two());
+        let shifts = term.constant().is_some_and(u64::is_power_of_two);
         total += if ring.is_float || multiplications == 0 {
             multiplications
         } else {
@@ -43,18 +44,20 @@ pub fn cost<'a>(terms: impl Iterator<Item = &'a Term>, ring: Ring, fuses: bool) 
     total + u32::saturating_sub(if fuses { unfused } else { count }, 1)
 }
 
+#[inline]
+fn variables(term: &Term) -> &[Atom] {
+    &term.factors[..term.factors.len() - usize::from(term.constant().is_some())]
+}
+
 /// A term's variable factors, and its constant with the sign.
 fn split(term: &Term, ring: Ring) -> (&[Atom], u64) {
-    let (rest, constant) = match term.factors.split_last() {
-        Some((&Atom::Constant(constant), rest)) => (rest, constant),
-        _ => (&term.factors[..], ring.one()),
-    };
+    let (rest, constant) = (variables(term), term.constant().unwrap_or_else(|| ring.one()));
     (rest, if term.negative { ring.negated(constant) } else { constant })
 }
 
 fn merge_like_terms(sum: &mut Sum, fuses: bool) {
     let ring = sum.ring;
-    let variables = |index: usize| split(&sum.terms[index], ring).0;
+    let variables = |index: usize| variables(&sum.terms[index]);
     if !(1..sum.terms.len()).any(|index| (0..index).any(|earlier| variables(earlier) == variables(index))) {
         return;
     }
@@ -84,12 +87,11 @@ fn spread_constants(forms: &mut Forms, id: SumId) {
     let fuses = forms.fuses(ring);
     for index in (0..forms.sums[id].terms.len()).rev() {
         let outer = &forms.sums[id].terms;
-        let Some((&[atom], scale)) = outer.get(index).map(|term| split(term, ring)) else {
-            continue;
-        };
+        let Some(&[atom]) = outer.get(index).map(variables) else { continue };
         let Some(inner) = forms.private_sum(atom, ring) else {
             continue;
         };
+        let scale = split(&outer[index], ring).1;
         let mut spread = Sum { ring, terms: outer.clone(), value: forms.sums[id].value, is_dirty: true };
         spread.terms.remove(index);
         for mut term in forms.sums[inner].terms.iter().cloned() {
@@ -118,7 +120,7 @@ fn take_out_factor(forms: &mut Forms, id: SumId) -> bool {
             }
             let inner: Terms = terms.iter().filter_map(|term| term.without(factor)).collect();
             let mut outer: Terms = terms.iter().filter(|term| !holds(term)).cloned().collect();
-            outer.push(Term::of(&[factor, Atom::New(id)], false));
+            outer.push(Term::of(&[factor, Atom::new(id)], false));
             let after = cost(inner.iter(), ring, fuses) + cost(outer.iter(), ring, fuses);
             if after < best.as_ref().map_or_else(|| cost(terms.iter(), ring, fuses), |best| best.0) {
                 best = Some((after, factor, inner, outer));

@@ -1,100 +1,11 @@
 //! The trees of one block as sums of products.
 
-use crate::ir::{AluOp, Block, FloatMode, Function, Op, SideTable, Src, Table, Value, bit_mask, handle, sign_extend};
-use crate::semantics::{float_pattern, float_value};
-use smallvec::{SmallVec, smallvec};
+use super::terms::{Atom, AtomKind, Ring, SumId, Term};
+use crate::ir::{AluOp, Block, FloatMode, Function, Op, SideTable, Src, Table, Value};
+use smallvec::SmallVec;
 
 /// A tree is cut where it would get more leaves than this, since pairs of them are counted.
-pub const MAX_LEAVES: u32 = 24;
-
-handle!(pub SumId);
-
-/// Constants sort last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Atom {
-    Lane(Value, u8),
-    /// A sum that has no instruction yet.
-    New(SumId),
-    /// Never negative, since the term has the sign.
-    Constant(u64),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Term {
-    /// In order, with at most one constant unless two would overflow. None stands for 1.
-    pub factors: SmallVec<[Atom; 3]>,
-    pub negative: bool,
-}
-
-impl Term {
-    pub fn of(factors: &[Atom], negative: bool) -> Self {
-        let mut factors = SmallVec::from_slice(factors);
-        factors.sort_unstable();
-        Self { factors, negative }
-    }
-
-    pub fn times(&self, factor: Atom) -> Self {
-        let mut product = self.clone();
-        product.factors.insert(product.factors.partition_point(|&other| other < factor), factor);
-        product
-    }
-
-    pub fn negated(self) -> Self {
-        Self { negative: !self.negative, ..self }
-    }
-
-    /// The term without one occurrence of a factor.
-    pub fn without(&self, factor: Atom) -> Option<Self> {
-        let position = self.factors.iter().position(|&own| own == factor)?;
-        let mut rest = self.clone();
-        rest.factors.remove(position);
-        Some(rest)
-    }
-}
-
-/// The arithmetic that a sum is done in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ring {
-    pub is_float: bool,
-    pub bits: u8,
-}
-
-impl Ring {
-    pub fn one(self) -> u64 {
-        if self.is_float { float_pattern(1.0, self.bits) } else { 1 }
-    }
-
-    pub fn negated(self, constant: u64) -> u64 {
-        if self.is_float { constant ^ 1 << (self.bits - 1) } else { constant.wrapping_neg() & bit_mask(self.bits) }
-    }
-
-    /// The product or sum of two constants, unless it would leave the range of normal floats.
-    pub fn combined(self, a: u64, b: u64, multiplies: bool) -> Option<u64> {
-        if !self.is_float {
-            return Some(if multiplies { a.wrapping_mul(b) } else { a.wrapping_add(b) } & bit_mask(self.bits));
-        }
-        let (a, b) = (float_value(a, self.bits), float_value(b, self.bits));
-        let exact = if multiplies { a * b } else { a + b };
-        let range = if self.bits == 16 { 1e-4..6e4 } else { 1e-30..1e30 };
-        (range.contains(&exact.abs()) || exact == 0.0 && !multiplies).then(|| float_pattern(exact, self.bits))
-    }
-
-    /// Multiplies a term by a constant of either sign.
-    pub fn scale(self, term: &mut Term, mut constant: u64) {
-        if let Some(&Atom::Constant(own)) = term.factors.last()
-            && let Some(product) = self.combined(own, constant, true)
-        {
-            term.factors.pop();
-            constant = product;
-        }
-        if sign_extend(constant, self.bits) < 0 {
-            (term.negative, constant) = (!term.negative, self.negated(constant));
-        }
-        if constant != self.one() {
-            term.factors.push(Atom::Constant(constant));
-        }
-    }
-}
+pub const MAX_LEAVES: u8 = 24;
 
 pub struct Sum {
     pub ring: Ring,
@@ -105,10 +16,15 @@ pub struct Sum {
     pub is_dirty: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Entry {
-    block: Option<Block>,
-    leaves: u32,
+/// An instruction that can be part of a tree.
+#[derive(Clone, Copy)]
+struct Node {
+    block: Block,
+    kind: Kind,
+    ring: Ring,
+    leaves: u8,
+    /// Whether it is a product, perhaps negated, and so can be a factor of another.
+    is_product: bool,
     /// Whether it is part of its user's tree.
     is_inner: bool,
     sum: Option<SumId>,
@@ -130,7 +46,9 @@ pub struct Forms {
     pub mode: FloatMode,
     has_fma: bool,
     block: Option<Block>,
-    entries: SideTable<Value, Entry>,
+    nodes: SideTable<Value, Option<Node>>,
+    /// The block's nodes, in order.
+    pub members: Vec<Value>,
 }
 
 #[inline]
@@ -153,9 +71,9 @@ pub fn classify(func: &Function, value: Value) -> Option<(Kind, Ring)> {
 }
 
 impl Forms {
-    pub fn new(func: &Function, mode: FloatMode, has_fma: bool) -> Self {
-        let entries = func.value_table(Entry::default());
-        Self { sums: Table::default(), uses: func.use_counts(), mode, has_fma, block: None, entries }
+    pub fn new(func: &Function, uses: SideTable<Value, u32>, mode: FloatMode, has_fma: bool) -> Self {
+        let (nodes, members) = (func.value_table(None), Vec::with_capacity(64));
+        Self { sums: Table::default(), uses, mode, has_fma, block: None, nodes, members }
     }
 
     /// Whether the last multiplication of each term of a sum is free, being fused with the addition.
@@ -164,12 +82,14 @@ impl Forms {
     }
 
     /// The sum that an atom is the root of, in this block.
+    #[inline]
     pub fn sum_of(&self, atom: Atom) -> Option<SumId> {
-        let Atom::Lane(value, _) = atom else { return None };
-        self.entries[value].sum.filter(|_| self.entries[value].block == self.block)
+        let AtomKind::Lane(src) = atom.kind() else { return None };
+        self.nodes[src.value].filter(|node| Some(node.block) == self.block)?.sum
     }
 
     /// The sum that an atom is the root of, if nothing else uses it.
+    #[inline]
     pub fn private_sum(&self, atom: Atom, ring: Ring) -> Option<SumId> {
         let is_private =
             |&id: &SumId| self.sums[id].ring == ring && self.sums[id].value.is_some_and(|value| self.uses[value] == 1);
@@ -182,94 +102,86 @@ impl Forms {
     }
 
     pub fn add(&mut self, ring: Ring, terms: SmallVec<[Term; 2]>) -> Atom {
-        Atom::New(self.sums.push(Sum { ring, terms, value: None, is_dirty: true }))
+        Atom::new(self.sums.push(Sum { ring, terms, value: None, is_dirty: true }))
     }
 
     /// Flattens the trees of a block. Says whether any has more than one instruction, without which nothing can gain.
     pub fn read(&mut self, func: &Function, block: Block) -> bool {
         self.block = Some(block);
+        self.members.clear();
         let mut any_inner = false;
         for &value in &func[block].instrs {
             let Some((kind, ring)) = classify(func, value) else { continue };
-            let mut leaves = func.srcs(value).len() as u32;
-            for (index, src) in func.srcs(value).iter().enumerate() {
-                let entry = self.entries[src.value];
+            let srcs = func.srcs(value);
+            let is_product = matches!(kind, Kind::Multiply | Kind::Shift | Kind::Negate);
+            let mut node = Node { block, kind, ring, leaves: srcs.len() as u8, is_product, is_inner: false, sum: None };
+            for (index, src) in srcs.iter().enumerate() {
                 let is_factor = matches!((kind, index), (Kind::Multiply | Kind::Shift, _) | (Kind::MultiplyAdd, 0 | 1));
-                if entry.block == self.block
-                    && self.uses[src.value] == 1
-                    && leaves + entry.leaves <= MAX_LEAVES
-                    && let Some((inner, inner_ring)) = classify(func, src.value)
-                    && inner_ring == ring
-                    && (!is_factor || self.is_product(func, src.value, inner))
+                if self.uses[src.value] == 1
+                    && let Some(inner) = &mut self.nodes[src.value]
+                    && (inner.block, inner.ring) == (block, ring)
+                    && node.leaves + inner.leaves <= MAX_LEAVES
+                    && (!is_factor || inner.is_product)
                 {
-                    (self.entries[src.value].is_inner, any_inner) = (true, true);
-                    leaves += entry.leaves - 1;
+                    (inner.is_inner, any_inner) = (true, true);
+                    node.leaves += inner.leaves - 1;
+                    node.is_product &= inner.is_product;
                 }
             }
-            self.entries[value] = Entry { block: self.block, leaves, is_inner: false, sum: None };
+            self.nodes[value] = Some(node);
+            self.members.push(value);
         }
-        if !any_inner {
-            return false;
+        if any_inner {
+            self.flatten(func);
         }
-        self.sums.clear();
-        for &value in &func[block].instrs {
-            if let Some((_, ring)) = classify(func, value).filter(|_| !self.entries[value].is_inner) {
-                let mut sum = Sum { ring, terms: SmallVec::new(), value: Some(value), is_dirty: false };
-                let plain_additions = self.terms(func, value, false, &mut sum);
-                // Grouped well, a sum needs a plain addition only to join two terms that are no products.
-                let needed = sum.terms.iter().filter(|term| term.factors.len() < 2).count().saturating_sub(1);
-                sum.is_dirty |= self.fuses(ring) && plain_additions > needed;
-                self.entries[value].sum = Some(self.sums.push(sum));
-            }
-        }
-        true
+        any_inner
     }
 
-    fn is_product(&self, func: &Function, value: Value, kind: Kind) -> bool {
-        let negated = || Some(func.arg(value, 0)).filter(|&inner| self.entries[inner].is_inner);
-        match kind {
-            Kind::Negate => negated()
-                .is_none_or(|inner| classify(func, inner).is_some_and(|(kind, _)| self.is_product(func, inner, kind))),
-            _ => matches!(kind, Kind::Multiply | Kind::Shift),
+    fn flatten(&mut self, func: &Function) {
+        self.sums.clear();
+        self.sums.reserve(self.members.len());
+        let mut sums = std::mem::take(&mut self.sums);
+        for &value in &self.members {
+            let Some(node) = self.nodes[value].filter(|node| !node.is_inner) else { continue };
+            let id = sums.push(Sum { ring: node.ring, terms: SmallVec::new(), value: Some(value), is_dirty: false });
+            let sum = &mut sums[id];
+            let plain_additions = self.terms(func, value, node.kind, false, sum);
+            // Grouped well, a sum needs a plain addition only to join two terms that are no products.
+            let needed = || sum.terms.iter().filter(|term| term.factors.len() < 2).count().saturating_sub(1);
+            sum.is_dirty |= plain_additions > 0 && self.fuses(node.ring) && plain_additions > needed();
+            self.nodes[value] = Some(Node { sum: Some(id), ..node });
         }
+        self.sums = sums;
+    }
+
+    /// What an operand does, if it is part of its user's tree.
+    #[inline]
+    fn inner(&self, src: Src) -> Option<Kind> {
+        self.nodes[src.value].as_ref().filter(|node| node.is_inner).map(|node| node.kind)
     }
 
     /// Adds the terms of an instruction of the tree to its sum. Counts the additions there that have no product to fuse.
-    fn terms(&self, func: &Function, value: Value, negative: bool, sum: &mut Sum) -> usize {
-        let Some((kind, _)) = classify(func, value) else { return 0 };
+    fn terms(&self, func: &Function, value: Value, kind: Kind, negative: bool, sum: &mut Sum) -> usize {
         let srcs = func.srcs(value);
-        if let Kind::Multiply | Kind::Shift | Kind::MultiplyAdd = kind {
-            let mut product = Product { term: Term { factors: smallvec![], negative }, constants: smallvec![] };
-            self.factors(func, value, kind, &mut product);
-            product.finish(sum);
-        }
-        let addends: &[(usize, bool)] = match kind {
-            Kind::Add => &[(0, false), (1, false)],
-            Kind::Subtract => &[(0, false), (1, true)],
-            Kind::Negate => &[(0, true)],
-            Kind::MultiplyAdd => &[(2, false)],
-            Kind::Multiply | Kind::Shift => &[],
+        let addends = match kind {
+            Kind::Add | Kind::Subtract | Kind::Negate => srcs,
+            Kind::Multiply | Kind::Shift | Kind::MultiplyAdd => {
+                sum.push_product(negative, |product| self.factors(func, value, kind, product));
+                &srcs[2..]
+            }
         };
         let (mut plain_additions, mut fuses) = (0, !matches!(kind, Kind::Add | Kind::Subtract));
-        for &(index, flips) in addends {
-            if self.is_inner(srcs[index].value) {
+        for (index, &src) in addends.iter().enumerate() {
+            let negative = negative != (kind == Kind::Negate || kind == Kind::Subtract && index == 1);
+            if let Some(kind) = self.inner(src) {
                 let before = sum.terms.len();
-                plain_additions += self.terms(func, srcs[index].value, negative != flips, sum);
+                plain_additions += self.terms(func, src.value, kind, negative, sum);
                 fuses |= matches!(&sum.terms[before..], [only] if only.factors.len() > 1);
             } else {
-                let mut product = Product {
-                    term: Term { factors: smallvec![], negative: negative != flips },
-                    constants: smallvec![],
-                };
-                product.leaf(func, srcs[index]);
-                product.finish(sum);
+                sum.push_product(negative, |product| product.leaf(func, src));
             }
         }
         plain_additions + usize::from(!fuses)
-    }
-
-    fn is_inner(&self, value: Value) -> bool {
-        self.entries[value].is_inner && self.entries[value].block == self.block
     }
 
     fn factors(&self, func: &Function, value: Value, kind: Kind, product: &mut Product) {
@@ -282,32 +194,45 @@ impl Forms {
             _ => {}
         }
         for &src in &srcs[..if let Kind::Negate | Kind::Shift = kind { 1 } else { 2 }] {
-            match self.is_inner(src.value).then(|| classify(func, src.value)).flatten() {
-                Some((kind, _)) => self.factors(func, src.value, kind, product),
+            match self.inner(src) {
+                Some(kind) => self.factors(func, src.value, kind, product),
                 None => product.leaf(func, src),
             }
         }
     }
 }
 
-struct Product {
-    term: Term,
+/// A term that is being read.
+struct Product<'a> {
+    term: &'a mut Term,
     constants: SmallVec<[u64; 2]>,
 }
 
-impl Product {
+impl Product<'_> {
+    #[inline(always)]
     fn leaf(&mut self, func: &Function, src: Src) {
         match func.const_lane(src.value, src.swizzle.lane(0)) {
             Some(constant) => self.constants.push(constant),
-            None => self.term.factors.push(Atom::Lane(src.value, src.swizzle.lane(0))),
+            None => self.term.factors.push(Atom::lane(src)),
         }
     }
+}
 
-    fn finish(mut self, sum: &mut Sum) {
-        let count = self.term.factors.len() + self.constants.len();
-        self.term.factors.sort_unstable();
-        self.constants.iter().for_each(|&constant| sum.ring.scale(&mut self.term, constant));
-        sum.is_dirty |= self.constants.len() > 1 && self.term.factors.len() < count;
-        sum.terms.push(self.term);
+impl Sum {
+    #[inline(always)]
+    fn push_product(&mut self, negative: bool, read: impl FnOnce(&mut Product)) {
+        self.terms.push(Term { factors: SmallVec::new(), negative });
+        let Some(term) = self.terms.last_mut() else { return };
+        let mut product = Product { term, constants: SmallVec::new() };
+        read(&mut product);
+        let Product { term, constants } = product;
+        let count = term.factors.len() + constants.len();
+        match &mut term.factors[..] {
+            [] | [_] => {}
+            [a, b] => (*a, *b) = ((*a).min(*b), (*a).max(*b)),
+            many => many.sort_unstable(),
+        }
+        constants.iter().for_each(|&constant| self.ring.scale(term, constant));
+        self.is_dirty |= constants.len() > 1 && term.factors.len() < count;
     }
 }

@@ -4,7 +4,8 @@
 //! Swapping the two sums gives a sum over `k` of `A[k] * T[k]`. That pays because all rows have the same `T[k]`.
 
 use super::factor::cost;
-use super::forms::{Atom, Forms, SumId, Term};
+use super::forms::Forms;
+use super::terms::{Atom, SumId, Term};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;

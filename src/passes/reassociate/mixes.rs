@@ -3,7 +3,8 @@
 //! `x + t * (y - x)` takes two instructions. As `x * (1 - t) + t * y` it takes one, once what the mixes have in common
 //! is computed for all of them.
 
-use super::forms::{Atom, Forms, SumId, Term};
+use super::forms::Forms;
+use super::terms::{Atom, SumId, Term};
 use smallvec::smallvec;
 
 /// Mixes with one weight are compared pairwise, this many at a time.

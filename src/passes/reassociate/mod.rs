@@ -13,6 +13,7 @@ mod forms;
 mod matrices;
 mod mixes;
 mod pairs;
+mod terms;
 
 use super::dce::dce;
 use super::{Context, Pass, Run};
@@ -34,10 +35,13 @@ pub fn reassociate(func: &mut Function, cx: &mut Context) -> Changed {
     let (cfg, mode) = (cx.cfg(func), cx.module.float_mode());
     let mut changed = Changed::No;
     for _ in 0..MAX_ROUNDS {
-        let mut forms = Forms::new(func, mode, cx.target.has(AluOp::Ffma));
+        let swept = cx.analyses.swept.take();
+        let (is_swept, uses) = (swept.is_some(), swept.unwrap_or_else(|| func.use_counts()));
+        let mut forms = Forms::new(func, uses, mode, cx.target.has(AluOp::Ffma));
         let (mut replacements, mut transposed) = (Replacements::default(), false);
         let mut computed = Computed::default();
         for &block in cfg.dominator_order() {
+            let made_before = func.value_count();
             if forms.read(func, block) {
                 let dominates = |other| cfg.dominates(other, block);
                 if matrices::transpose(&mut forms) {
@@ -53,12 +57,14 @@ pub fn reassociate(func: &mut Function, cx: &mut Context) -> Changed {
                 }
                 emit::emit(func, block, &forms, &mut replacements);
             }
-            if !cfg.succs(block).is_empty() {
-                computed.note(func, block);
+            if cfg.dominates_others(block) {
+                let kept = forms.members.iter().copied().filter(|&value| !replacements.is_replaced(value));
+                computed.note(func, block, kept.chain(func.values_since(made_before)));
             }
         }
         changed |= Changed::Instructions.when(!replacements.is_empty());
         replacements.apply(func);
+        cx.analyses.swept = Some(forms.uses).filter(|_| is_swept && !changed.any());
         if !transposed {
             break;
         }

@@ -1,7 +1,8 @@
 //! Computes once each pair of factors, or of addends, that several trees contain. The commonest pairs go first.
 
-use super::forms::{Atom, Forms, Kind, Ring, SumId, Term, classify};
-use crate::ir::{Block, Function, Handle, Value};
+use super::forms::{Forms, Kind, classify};
+use super::terms::{Atom, Ring, SumId, Term};
+use crate::ir::{Block, Function, Handle, Src, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
@@ -25,15 +26,14 @@ struct Pair(Atom, Atom, Join, Ring);
 pub struct Computed(FxHashMap<Pair, (Value, Block)>);
 
 impl Computed {
-    pub fn note(&mut self, func: &Function, block: Block) {
-        for &value in &func[block].instrs {
+    pub fn note(&mut self, func: &Function, block: Block, values: impl Iterator<Item = Value>) {
+        for value in values {
             let (join, ring) = match classify(func, value) {
                 Some((Kind::Multiply, ring)) => (Join::Product, ring),
                 Some((Kind::Add, ring)) => (Join::Sum, ring),
                 _ => continue,
             };
-            let [a, b] =
-                [0, 1].map(|index| func.srcs(value)[index]).map(|src| Atom::Lane(src.value, src.swizzle.lane(0)));
+            let [a, b] = [0, 1].map(|index| func.srcs(value)[index]).map(Atom::lane);
             self.0.insert(Pair(a.min(b), a.max(b), join, ring), (value, block));
         }
     }
@@ -42,7 +42,7 @@ impl Computed {
 /// Shares the pairs that occur at least `least` times, and those that a dominator has computed already.
 pub fn share(forms: &mut Forms, least: usize, computed: &Computed, dominates: impl Fn(Block) -> bool) {
     let available = |pair: &Pair| computed.0.get(pair).filter(|&&(_, block)| dominates(block)).map(|&(value, _)| value);
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(2 * forms.sums.len());
     for _ in 0..MAX_ROUNDS {
         found.clear();
         if !list_pairs(forms, &mut found) {
@@ -74,7 +74,7 @@ fn can_shorten(forms: &Forms, id: SumId, term: &Term) -> bool {
 /// A term of one factor, as an addend.
 fn addend(term: &Term, ring: Ring) -> Option<Atom> {
     match term.factors[..] {
-        [] => Some(Atom::Constant(ring.one())),
+        [] => Some(Atom::constant(ring.one())),
         [only] => Some(only),
         _ => None,
     }
@@ -138,7 +138,7 @@ fn with_pair(
 /// Earlier pairs may have taken these atoms, so each occurrence is looked for again.
 fn extract(forms: &mut Forms, pair: Pair, sums: &[SumId], existing: Option<Value>) -> bool {
     let Pair(a, b, join, ring) = pair;
-    let shared = existing.map_or(Atom::New(SumId::new(forms.sums.len())), |value| Atom::Lane(value, 0));
+    let shared = existing.map_or(Atom::new(SumId::new(forms.sums.len())), |value| Atom::lane(Src::new(value)));
     let changes: Vec<_> = sums.iter().filter_map(|&id| Some((id, with_pair(forms, id, pair, shared)?))).collect();
     if changes.iter().map(|(_, (_, saved))| saved).sum::<usize>() <= usize::from(existing.is_none()) {
         return false;
