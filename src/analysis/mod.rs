@@ -24,5 +24,5 @@ pub use lanes_read::lanes_read;
 pub use liveness::Liveness;
 pub use loops::{Exit, Induction, SimpleLoop, Trips};
 pub use measures::Measures;
-pub use pressure::{Pressure, peak_pressure, register_sizes};
+pub use pressure::{Pressure, peak_pressure, registers};
 pub use worklist::Worklist;

@@ -70,18 +70,20 @@ pub fn peak_pressure(shader: &Shader) -> u64 {
 }
 
 /// How many registers each value takes.
-pub fn register_sizes(func: &Function, module: &Module) -> SideTable<Value, u64> {
+fn register_sizes(func: &Function, module: &Module) -> SideTable<Value, u64> {
     let mut sizes = func.value_table(0);
-    func.values().for_each(|value| sizes[value] = registers(func, module, &sizes, value));
+    func.values().for_each(|value| sizes[value] = registers(func, module, value, |source| sizes[source]));
     sizes
 }
 
-fn registers(func: &Function, module: &Module, sizes: &SideTable<Value, u64>, value: Value) -> u64 {
+/// How many registers a value takes, given how many its sources do.
+#[inline]
+pub fn registers(func: &Function, module: &Module, value: Value, sizes: impl Fn(Value) -> u64) -> u64 {
     let size = |lanes: u64, bits: u64| lanes << u8::from(bits == 64);
     match func[value].op {
         Op::Const(_) | Op::ConstLanes(_) | Op::Undef => 0,
-        Op::Deref(_) if func.srcs(value).iter().all(|src| sizes[src.value] == 0) => 0,
-        Op::Intrinsic(Intrinsic::VulkanResourceIndex | Intrinsic::LoadVulkanDescriptor, _) => sizes[func.arg(value, 0)],
+        Op::Deref(_) if func.srcs(value).iter().all(|src| sizes(src.value) == 0) => 0,
+        Op::Intrinsic(Intrinsic::VulkanResourceIndex | Intrinsic::LoadVulkanDescriptor, _) => sizes(func.arg(value, 0)),
         Op::Deref(_) => size(1, func[value].shape.bits.into()),
         Op::Intrinsic(Intrinsic::DeclReg, indices) => {
             let number = |key| u64::from(module.indices[indices].number(key).unwrap_or(1) as u16).max(1);

@@ -19,7 +19,7 @@ pub struct Match<'a, T: Terms> {
 
 impl<T: Terms> Match<'_, T> {
     /// Checks what the index does not: sizes, flags and the condition. Gives the flags of all that was matched.
-    #[inline]
+    #[inline(always)]
     pub fn check(&self) -> Result<Flags, Miss> {
         let compiled = self.compiled;
         for check in &compiled.pattern.size_checks {

@@ -165,10 +165,15 @@ impl Index {
     }
 
     /// False only if no left side matches at an instruction, or at any of its lanes.
-    #[inline]
+    #[inline(always)]
     pub fn may_match(&self, func: &Function, value: Value) -> bool {
-        let admits = |op| self.filter.admitted(op, func.srcs(value), |id| self.filter.symbol(func[id].op)).any();
-        self.starts_unfiltered(func[value].op) || func[value].alu().is_some_and(admits)
+        let op = func[value].op;
+        self.starts_unfiltered(op)
+            || matches!(op, Op::Alu(op) if self.filter.has_root(op) && self.admits(func, value, op))
+    }
+
+    fn admits(&self, func: &Function, value: Value, op: AluOp) -> bool {
+        self.filter.admitted(op, func[value].shape.bits, func.srcs(value), |id| self.filter.symbol(func[id].op)).any()
     }
 
     /// Whether a left side that the filter knows nothing of can start at an instruction.

@@ -36,7 +36,7 @@ impl<Id> Default for Matcher<Id> {
 impl<Id: Copy + Eq> Matcher<Id> {
     /// Calls `found` for each match whose root is `node`, a definition of `root`. `admitted` is what the filter says of
     /// that node.
-    #[inline]
+    #[inline(always)]
     pub fn search<T: Terms<Id = Id>>(
         &mut self,
         index: &Index,
@@ -123,7 +123,9 @@ impl<T: Terms> Search<'_, T> {
             if !probe.specials.is_empty() {
                 self.lanes(probe, operand, live);
             }
-            self.terms.nodes(operand.id).for_each(|node| self.node(probe, node, views, live));
+            for node in self.terms.nodes(operand.id) {
+                self.node(probe, node, views, live);
+            }
         }
     }
 

@@ -219,7 +219,8 @@ impl Terms for Survey<'_> {
 
     #[inline]
     fn nodes(&self, id: Value) -> impl Iterator<Item = Value> {
-        std::iter::once(id).chain(self.expanded_from[id])
+        let mut forms = (Some(id), self.expanded_from[id]);
+        std::iter::from_fn(move || std::mem::replace(&mut forms.0, forms.1.take()))
     }
 
     #[inline(always)]

@@ -112,11 +112,17 @@ impl Target {
         self.alu[op as usize].is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cost(&self, op: Op, shape: Shape) -> Cost {
+        match op {
+            Op::Alu(op) => self.alu[op as usize].unwrap_or(self.missing_alu).of(shape),
+            _ => self.other_cost(op, shape),
+        }
+    }
+
+    fn other_cost(&self, op: Op, shape: Shape) -> Cost {
         let other = match op {
-            Op::Alu(op) => return self.alu[op as usize].unwrap_or(self.missing_alu).of(shape),
-            Op::UnknownAlu(_) => return self.missing_alu.of(shape),
+            Op::Alu(_) | Op::UnknownAlu(_) => return self.missing_alu.of(shape),
             Op::Intrinsic(op, _) => return self.intrinsics[op as usize].unwrap_or(self.unlisted).of(shape),
             Op::UnknownIntrinsic(..) => return self.unlisted.of(shape),
             Op::Const(_) | Op::ConstLanes(_) => Other::Const,

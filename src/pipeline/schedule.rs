@@ -69,9 +69,16 @@ impl<'l> Optimizer<'l> {
     }
 
     pub fn run_observed(&self, shader: &mut Shader, observer: &mut dyn Observer) -> Result<(), RunError> {
-        Scheduler { optimizer: self, shader, observer, analyses: Vec::new(), version: 1, idle_at: Vec::new() }
-            .steps(&self.steps)
-            .map(drop)
+        Scheduler {
+            optimizer: self,
+            shader,
+            observer,
+            analyses: Vec::new(),
+            version: 1,
+            idle_at: Vec::with_capacity(32),
+        }
+        .steps(&self.steps)
+        .map(drop)
     }
 }
 

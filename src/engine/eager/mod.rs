@@ -179,7 +179,7 @@ impl Rewriter<'_> {
         let (func, index) = (&*self.survey.func, &self.rules.eager);
         let srcs = func.srcs(value);
         let slot = self.numbering.slot(func, value, op as u64, srcs);
-        let admitted = index.filter.admitted(op, srcs, |source| self.looks[source].symbol);
+        let admitted = index.filter.admitted(op, func[value].shape.bits, srcs, |source| self.looks[source].symbol);
         let may_learn = self.rules.reads_facts && self.survey.facts.may_learn_of_alu(func, value, op, srcs);
         if let Some(other) = slot.occupant.filter(|&other| self.share(value, other, Purity::Pure)) {
             return self.stands_for(value, other);

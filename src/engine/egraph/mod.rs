@@ -22,7 +22,7 @@ use super::plan::{Drafts, Plan, Planner};
 use super::survey::Survey;
 use super::terms::{Operand, Terms};
 use super::{EndlessRewrite, RuleSet, RuleWatcher, Setting, rewrite};
-use crate::ir::{Changed, Function, Op, Value};
+use crate::ir::{Changed, Function, Op, Src, Value};
 use extract::Extraction;
 use import::BlockGraph;
 use neighbourhood::Neighbourhood;
@@ -109,7 +109,9 @@ struct Scan<'a> {
 
 #[inline]
 fn is_foldable(func: &Function, value: Value) -> bool {
-    func[value].alu().is_some() && func.srcs(value).iter().all(|src| func[src.value].is_const())
+    // The first source alone settles it for nearly all.
+    let is_const = |src: &Src| func[src.value].is_const();
+    func[value].alu().is_some() && is_const(&func.srcs(value)[0]) && func.srcs(value).iter().all(is_const)
 }
 
 impl Scan<'_> {

@@ -46,7 +46,9 @@ pub struct SsaBuilder {
 impl SsaBuilder {
     pub fn new(func: &Function) -> Self {
         let replacements = Replacements::sized_for(func);
-        Self { slots: Table::default(), writes: Vec::new(), exposed: Vec::new(), replacements }
+        let (mut slots, usual) = (Table::default(), func.locals.len());
+        slots.reserve(usual);
+        Self { slots, writes: Vec::with_capacity(2 * usual), exposed: Vec::with_capacity(usual), replacements }
     }
 
     pub fn slot(&mut self, shape: Shape) -> Slot {

@@ -28,7 +28,7 @@ pub fn dead_writes(func: &mut Function, cx: &mut Context) -> Changed {
     }
 
     let (mut edits, mut changed) = (Edits::default(), Changed::No);
-    for block in func.blocks().collect::<Vec<_>>() {
+    for &block in cx.cfg(func).order() {
         for index in accesses.in_block(block) {
             let (access, mut lanes) = (accesses.all()[index], needed[index]);
             if access.kind == AccessKind::Store {

@@ -27,7 +27,7 @@ pub fn vars_to_ssa(func: &mut Function, cx: &mut Context) -> Changed {
     }
     if parts.decide() {
         let cfg = cx.cfg(func);
-        let (mut ssa, mut kept) = (SsaBuilder::new(func), Vec::new());
+        let (mut ssa, mut kept) = (SsaBuilder::new(func), Vec::with_capacity(func[func.entry()].instrs.len()));
         parts.make_slots(&mut Builder::into_list(func, &mut kept), cx.module, &mut ssa);
         for &block in cfg.order() {
             let mut instrs = std::mem::take(&mut func[block].instrs);

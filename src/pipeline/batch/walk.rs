@@ -85,12 +85,11 @@ pub(super) fn for_each_shader_in_stages<'a, A, B, T: Send, E: Send>(
         Some(group).filter(|group| !group.is_empty())
     });
     let work = |group: Vec<Item<'a>>| {
-        // A large shader would push the small ones out of the caches, so it is read first and optimized last.
+        // The largest goes first: it brings the code into the caches, which would be most of a small one's time.
         let mut group: Vec<_> = group.into_iter().enumerate().collect();
         group.sort_by_key(|(_, item)| std::cmp::Reverse(size(item)));
         let read: Vec<_> = group.into_iter().map(|(position, item)| (position, begin(item, &first))).collect();
-        let mut worked: Vec<_> =
-            read.into_iter().rev().map(|(position, event)| (position, event.then(&second))).collect();
+        let mut worked: Vec<_> = read.into_iter().map(|(position, event)| (position, event.then(&second))).collect();
         worked.sort_by_key(|&(position, _)| position);
         worked.into_iter().map(|(_, event)| event.then(&third)).collect::<Vec<_>>()
     };

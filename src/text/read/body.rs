@@ -14,8 +14,8 @@ use crate::text::words::{BRANCH_HINTS, LOOP_HINTS, meaning_of};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// A little under the length of a typical line.
-const BYTES_PER_INSTRUCTION: usize = 80;
+/// Half the length of a typical line, which leaves room for what the passes add.
+const BYTES_PER_INSTRUCTION: usize = 40;
 
 /// Where in the text each part of a function came from.
 #[derive(Default)]
