@@ -1,6 +1,6 @@
 //! What may be done to an instruction: removing it, sharing it, moving it.
 
-use super::{Access, DerefKind, Function, Intrinsic, IntrinsicProperties, Modes, Module, Op, Value};
+use super::{Access, DerefKind, Function, Intrinsic, IntrinsicProperties, Modes, Module, Op, Src, Value};
 
 /// How free an instruction is, from the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,6 +80,20 @@ impl Function {
                 },
                 _ => true,
             }
+    }
+
+    /// Whether an instruction samples a texture that is bound whichever way the shader branches, at any coordinates.
+    #[inline]
+    pub fn is_fixed_sample(&self, module: &Module, value: Value) -> bool {
+        let Op::Tex(tex) = self[value].op else { return false };
+        let tex = &module.textures[tex];
+        let is_fixed = |(role, src): (&Box<str>, &Src)| match &**role {
+            "texture_deref" | "sampler_deref" => {
+                self[src.value].deref().is_some_and(|deref| matches!(deref.kind, DerefKind::Var(_)))
+            }
+            role => matches!(role, "coord" | "bias" | "lod" | "ddx" | "ddy" | "comparator" | "offset" | "projector"),
+        };
+        matches!(&*tex.op, "tex" | "txb" | "txl" | "txd" | "tg4") && tex.roles.iter().zip(self.srcs(value)).all(is_fixed)
     }
 
     /// Whether a value is a cast of a deref to the type and modes that it has already.

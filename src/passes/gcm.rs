@@ -6,6 +6,10 @@
 //!
 //! What has an effect, reads memory that can change or depends on the active lanes never moves. A load that could be
 //! out of range only sinks, and never out of its loop, where its descriptor may stop being uniform.
+//!
+//! Equal samples of one texture in different branches become one sample, before those branches. With an implicit level
+//! that is sound only in this direction: a sample is defined where its whole quad is active, and then the quad is also
+//! active further out, with the same coordinates.
 
 use super::dead_cf::when_tidy;
 use super::twins::Twins;
@@ -35,7 +39,7 @@ pub fn gcm(func: &mut Function, cx: &mut Context, registers: u32) -> Changed {
             return Changed::No;
         }
         let entry = func.entry();
-        let blank = Node { freedom: Freedom::Pinned, earliest: entry, place: None, holds: 0 };
+        let blank = Node { freedom: Freedom::Pinned, home: entry, earliest: entry, place: None, holds: 0 };
         let mut plan = Plan { cx, cfg: &cfg, nodes: func.value_table(blank), tied_up: SideTable::default(), registers };
         let merged = plan.merge_and_bound(func);
         let moved = plan.choose_places(func);
@@ -57,6 +61,8 @@ enum Freedom {
 #[derive(Clone, Copy)]
 struct Node {
     freedom: Freedom,
+    /// Where it stands unless a move gains something.
+    home: Block,
     /// The highest block that it could stand in.
     earliest: Block,
     /// The block that dominates the uses seen so far, and then the block chosen for it.
@@ -104,15 +110,32 @@ impl Plan<'_> {
                 };
                 if freedom == Freedom::Floating {
                     replacements.set(value, twins.intern(func, value));
+                } else if func.is_fixed_sample(self.cx.module, value) {
+                    let first = twins.intern(func, value);
+                    if first != value && self.lift(func, first, block) {
+                        replacements.set(value, first);
+                    }
                 }
-                self.bound(func, value, freedom, floor);
+                self.bound(func, value, freedom, block, floor);
             }
         }
         replacements.apply(func);
         !replacements.is_empty()
     }
 
-    fn bound(&mut self, func: &Function, value: Value, freedom: Freedom, floor: Block) {
+    /// Makes a sample's home dominate one more block, unless that lies after a loop which lanes leave one by one.
+    fn lift(&mut self, func: &Function, sample: Value, block: Block) -> bool {
+        let (cfg, node) = (self.cfg, &mut self.nodes[sample]);
+        let home = cfg.common_dominator(node.home, block);
+        let fits = cfg.innermost_loop(home).is_none_or(|repeat| cfg.is_inside(func, block, repeat));
+        if fits {
+            (node.freedom, node.home, node.earliest) = (Freedom::Pinned, home, home);
+        }
+        fits
+    }
+
+    #[inline]
+    fn bound(&mut self, func: &Function, value: Value, freedom: Freedom, home: Block, floor: Block) {
         let (mut earliest, mut holds) = (floor, 0u8);
         for src in func.srcs(value) {
             let source = &self.nodes[src.value];
@@ -121,7 +144,7 @@ impl Plan<'_> {
             }
             holds = holds.saturating_add(if self.is_light(func, src.value) { source.holds } else { 1 });
         }
-        self.nodes[value] = Node { freedom, earliest, place: None, holds };
+        self.nodes[value] = Node { freedom, home, earliest, place: None, holds };
     }
 
     /// Whether a value can sink without keeping many more registers busy than it frees.
@@ -145,7 +168,7 @@ impl Plan<'_> {
             }
             for &value in func[home].instrs.iter().rev() {
                 let place = match self.nodes[value] {
-                    Node { freedom: Freedom::Pinned, .. } | Node { place: None, .. } => home,
+                    Node { freedom: Freedom::Pinned, home, .. } | Node { place: None, home, .. } => home,
                     Node { place: Some(latest), .. } => self.choose(func, value, home, latest),
                 };
                 self.nodes[value].place = Some(place);
