@@ -93,7 +93,8 @@ impl Function {
             }
             role => matches!(role, "coord" | "bias" | "lod" | "ddx" | "ddy" | "comparator" | "offset" | "projector"),
         };
-        matches!(&*tex.op, "tex" | "txb" | "txl" | "txd" | "tg4") && tex.roles.iter().zip(self.srcs(value)).all(is_fixed)
+        matches!(&*tex.op, "tex" | "txb" | "txl" | "txd" | "tg4")
+            && tex.roles.iter().zip(self.srcs(value)).all(is_fixed)
     }
 
     /// Whether a value is a cast of a deref to the type and modes that it has already.

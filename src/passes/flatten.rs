@@ -12,25 +12,40 @@ use crate::ir::{
 pub static PASS: Pass = Pass {
     name: "flatten",
     summary: "Turns small ifs without effects into selects",
-    options: &[OptionSpec {
-        name: "limit",
-        summary: "The most that the two arms may cost together",
-        kind: OptionKind::Number { default: 32, max: 10_000 },
-    }],
-    run: Run::Function(|func, cx, options| flatten(func, cx, options.number("limit").into())),
+    options: &[
+        OptionSpec {
+            name: "limit",
+            summary: "The most that the two arms may cost together",
+            kind: OptionKind::Number { default: 32, max: 10_000 },
+        },
+        OptionSpec {
+            name: "samples",
+            summary: "Whether an arm may sample a texture, which is then done on both paths",
+            kind: OptionKind::Word(&["no", "yes"]),
+        },
+    ],
+    run: Run::Function(|func, cx, options| {
+        flatten(func, cx, Limits { cost: options.number("limit").into(), samples: options.is("samples", "yes") })
+    }),
 };
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub cost: Cost,
+    pub samples: bool,
+}
 
 /// How many times the limit an `if` may cost when its author asked for it to be flattened.
 const HINTED_FACTOR: Cost = 8;
 
-pub fn flatten(func: &mut Function, cx: &mut Context, limit: Cost) -> Changed {
+pub fn flatten(func: &mut Function, cx: &mut Context, limits: Limits) -> Changed {
     when_tidy(func, cx, |func, cx| {
         let mut changed = Changed::No;
         let mut next = Some(Visit::Block(func.entry()));
         while let Some(visit) = next {
             next = func.next_visit(visit);
             if let Visit::Leave(Construct::If(branch)) = visit
-                && let Some(arms) = flattenable_arms(func, cx, branch, limit)
+                && let Some(arms) = flattenable_arms(func, cx, branch, limits)
             {
                 run_both(func, branch, arms);
                 changed = Changed::ControlFlow;
@@ -40,18 +55,20 @@ pub fn flatten(func: &mut Function, cx: &mut Context, limit: Cost) -> Changed {
     })
 }
 
-fn flattenable_arms(func: &Function, cx: &Context, branch: If, limit: Cost) -> Option<[Block; 2]> {
+fn flattenable_arms(func: &Function, cx: &Context, branch: If, limits: Limits) -> Option<[Block; 2]> {
     let arms = [func.only_block(branch, Arm::Then)?, func.only_block(branch, Arm::Else)?];
     let mut budget = match func[branch].hint {
         BranchHint::DontFlatten => return None,
-        BranchHint::Flatten | BranchHint::DivergentAlwaysTaken => limit * HINTED_FACTOR,
-        BranchHint::None => limit,
+        BranchHint::Flatten | BranchHint::DivergentAlwaysTaken => limits.cost * HINTED_FACTOR,
+        BranchHint::None => limits.cost,
     };
     if arms.iter().any(|&arm| func[arm].jump.is_some()) {
         return None;
     }
     for &value in arms.iter().flat_map(|&arm| &func[arm].instrs) {
-        if conditional_form(func, value).is_none() {
+        if limits.samples && func.is_fixed_sample(cx.module, value) {
+            budget = budget.checked_sub(cx.target.cost(func[value].op, func[value].shape))?;
+        } else if conditional_form(func, value).is_none() {
             budget = budget.checked_sub(speculation_cost(func, cx, &[value])?)?;
         }
     }

@@ -5,6 +5,7 @@
 
 mod float;
 mod integer;
+mod relation;
 mod table;
 
 pub use float::FloatFacts;

@@ -1,6 +1,7 @@
 //! The facts of a function's values, gathered on a walk down the dominator tree. Inside an arm of an `if` they
 //! include what its condition implies.
 
+use super::relation::Relation;
 use super::{Facts, FloatFacts, IntFacts, Operands};
 use crate::ir::{
     AluOp, Arm, Block, Cfg, Function, Intrinsic, Link, Module, Op, Region, SideTable, Src, Value, bit_mask,
@@ -8,6 +9,8 @@ use crate::ir::{
 
 /// How far below an `if` condition its meaning is followed, through `iand`, `ior` and `inot`.
 const MAX_CONDITION_DEPTH: u32 = 4;
+/// A comparison is checked against this many of the innermost conditions.
+const MAX_RELATIONS: usize = 8;
 
 /// Where a value's lanes start among the stored facts; 0 if nothing is known.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +27,8 @@ pub struct FactTable {
     lanes: Vec<Facts>,
     /// The entries that conditions have replaced, each with the block where that began.
     shadowed: Vec<(Block, Value, Entry)>,
+    /// What those conditions say of pairs of values.
+    relations: Vec<(Block, Relation)>,
     workgroup_size: Option<[u32; 3]>,
 }
 
@@ -50,7 +55,7 @@ impl FactTable {
     pub fn new(func: &Function, module: &Module) -> Self {
         let (entries, mut lanes) = (func.value_table(Entry::default()), Vec::with_capacity(32));
         lanes.push(Facts::unknown(1));
-        Self { entries, lanes, shadowed: Vec::new(), workgroup_size: module.workgroup_size() }
+        Self { entries, lanes, shadowed: Vec::new(), relations: Vec::new(), workgroup_size: module.workgroup_size() }
     }
 
     #[inline]
@@ -98,6 +103,7 @@ impl FactTable {
         while let Some((_, value, entry)) = self.shadowed.pop_if(|(scope, ..)| !cfg.dominates(*scope, block)) {
             self.entries[value] = entry;
         }
+        while self.relations.pop_if(|(scope, _)| !cfg.dominates(*scope, block)).is_some() {}
         if let Link::Edge(Region::Arm(branch, arm)) = func[block].prev() {
             self.assume(func, block, func[branch].condition, arm == Arm::Then, MAX_CONDITION_DEPTH);
         }
@@ -136,8 +142,15 @@ impl FactTable {
             Iand | Ior => srcs.chunks(1).any(|one| self.knows_all(func, one)),
             // Copy propagation leaves a `vecN` only to users that ask nothing of it.
             Vec2 | Vec3 | Vec4 | Fdiv | Flrp | Flog2 | Fdot2 | Fdot3 | Fdot4 => false,
-            _ => func[value].shape.bits > 1,
+            _ => func[value].shape.bits > 1 || !self.relations.is_empty() && self.implied(func, value).is_some(),
         }
+    }
+
+    /// The result of a comparison, if a condition around the current block compares the same values.
+    #[inline(never)]
+    fn implied(&self, func: &Function, value: Value) -> Option<bool> {
+        let asked = Relation::of(func, value, true)?;
+        self.relations.iter().rev().take(MAX_RELATIONS).find_map(|(_, known)| known.decides(asked))
     }
 
     /// Like [`Self::record`], for an instruction of which something may be learnt.
@@ -172,6 +185,12 @@ impl FactTable {
                 if op == AluOp::Fmul { Some(square) } else { Facts::of_result(AluOp::Fadd, bits, &operand) }
             }
 
+            Op::Alu(_)
+                if bits == 1
+                    && let Some(truth) = self.implied(func, value) =>
+            {
+                Some(Facts::constant(truth.into(), 1))
+            }
             Op::Alu(op) if op.is_per_lane() => Facts::of_result(op, bits, &Sources { table: self, func, srcs, lane }),
 
             Op::Phi => srcs.iter().map(|src| self.get(func, src.value, lane)).reduce(Facts::either),
@@ -208,6 +227,7 @@ impl FactTable {
             return srcs.iter().for_each(|src| self.assume(func, scope, src.value, truth != (op == Inot), depth - 1));
         }
         let &[left, right] = srcs else { return };
+        self.relations.extend(Relation::of(func, condition, truth).map(|relation| (scope, relation)));
         // Turn each comparison into `low < high` or `low <= high`.
         let (low, high, strict) =
             if matches!(op, Ilt | Ult | Flt) == truth { (left, right, true) } else { (right, left, false) };

@@ -13,6 +13,7 @@ mod forms;
 mod matrices;
 mod mixes;
 mod pairs;
+mod scales;
 mod terms;
 
 use super::dce::dce;
@@ -20,6 +21,7 @@ use super::{Context, Pass, Run};
 use crate::ir::{AluOp, Changed, Function, Replacements};
 use forms::Forms;
 use pairs::Computed;
+use scales::Scales;
 
 pub static PASS: Pass = Pass {
     name: "reassociate",
@@ -34,9 +36,13 @@ const MAX_ROUNDS: usize = 6;
 pub fn reassociate(func: &mut Function, cx: &mut Context) -> Changed {
     let (cfg, mode) = (cx.cfg(func), cx.module.float_mode());
     let mut changed = Changed::No;
-    for _ in 0..MAX_ROUNDS {
+    for round in 0..MAX_ROUNDS {
         let swept = cx.analyses.swept.take();
-        let (is_swept, uses) = (swept.is_some(), swept.unwrap_or_else(|| func.use_counts()));
+        let (is_swept, mut uses) = (swept.is_some(), swept.unwrap_or_else(|| func.use_counts()));
+        if round == 0 {
+            let mut scales = Scales::new(&mut uses);
+            cfg.order().iter().for_each(|&block| changed |= Changed::Instructions.when(scales.defer(func, block)));
+        }
         let mut forms = Forms::new(func, uses, mode, cx.target.has(AluOp::Ffma));
         let (mut replacements, mut transposed) = (Replacements::default(), false);
         let mut computed = Computed::default();

@@ -1,0 +1,199 @@
+//! Puts off the multiplication of a vector by a reciprocal or a reciprocal root, to where fewer values need it.
+//!
+//! `dot(v * s, w)` becomes `dot(v, w) * s`. In `normalize(m * normalize(v))` the inner scale cancels, and is not needed
+//! at all. The values that are a power of the scale times something that does not depend on it form a region, which is
+//! computed without the scale; those of its values that others read are then multiplied.
+
+use crate::ir::{AluOp, Block, Builder, Flags, Function, Op, SideTable, Src, Value};
+use smallvec::SmallVec;
+
+/// How many instructions after a scale are looked at, and how many of them its region can hold.
+const WINDOW: usize = 256;
+const MAX_REGION: usize = 64;
+
+/// An instruction whose result is the scale, raised to `degree`, times the rest.
+#[derive(Clone, Copy)]
+struct Member {
+    value: Value,
+    degree: i32,
+    /// Whether it is a multiplication by the scale, which the region does without.
+    is_seed: bool,
+    /// How many of its uses are outside the region.
+    outside: u32,
+    is_kept: bool,
+    /// What gives its value without the scale, once that is built.
+    rest: Option<Src>,
+}
+
+impl Member {
+    /// What it costs to give the users outside their value.
+    fn correction(&self) -> u32 {
+        match self.degree {
+            0 => 0,
+            1 => 1,
+            _ => MAX_REGION as u32,
+        }
+    }
+}
+
+pub struct Scales<'a> {
+    uses: &'a mut SideTable<Value, u32>,
+    members: Vec<Member>,
+    /// One more than a value's position among the members.
+    positions: SideTable<Value, u8>,
+}
+
+/// Half floats have too little range to go unscaled.
+#[inline]
+fn is_free(func: &Function, value: Value) -> bool {
+    let instr = &func[value];
+    instr.shape.lanes == 1 && instr.shape.bits >= 32 && instr.flags.is_empty()
+}
+
+impl<'a> Scales<'a> {
+    /// `uses` is kept up to date.
+    pub fn new(uses: &'a mut SideTable<Value, u32>) -> Self {
+        Self { uses, members: Vec::new(), positions: SideTable::default() }
+    }
+
+    #[inline]
+    fn is_scale(&self, func: &Function, value: Value) -> bool {
+        matches!(func[value].op, Op::Alu(AluOp::Frsq | AluOp::Frcp)) && self.uses[value] > 1 && is_free(func, value)
+    }
+
+    /// Says whether the block changed.
+    pub fn defer(&mut self, func: &mut Function, block: Block) -> bool {
+        let Some(first) = func[block].instrs.iter().position(|&value| self.is_scale(func, value)) else { return false };
+        // Backwards, so that the instructions after a scale can be replaced without moving all that follow.
+        let mut ahead: Vec<Value> = func[block].instrs.drain(first..).rev().collect();
+        let mut changed = false;
+        while let Some(value) = ahead.pop() {
+            func[block].instrs.push(value);
+            if self.is_scale(func, value) {
+                let length = self.grow(func, value, &ahead);
+                if self.peel(func) {
+                    let (old, mut new) = (ahead.split_off(ahead.len() - length), Vec::new());
+                    old.iter()
+                        .rev()
+                        .for_each(|&user| self.rebuild(&mut Builder::into_list(func, &mut new), value, user));
+                    ahead.extend(new.into_iter().rev());
+                    changed = true;
+                }
+                self.members.drain(..).for_each(|member| self.positions[member.value] = 0);
+            }
+        }
+        changed
+    }
+
+    /// The position of a member that has the scale in it.
+    #[inline]
+    fn scaled(&self, value: Value) -> Option<usize> {
+        let position = usize::from(self.positions[value]).checked_sub(1)?;
+        Some(position).filter(|_| self.members[position].degree != 0)
+    }
+
+    /// Finds the largest region. Gives how many instructions it reaches over.
+    fn grow(&mut self, func: &Function, scale: Value, ahead: &[Value]) -> usize {
+        let (mut unseen, mut length) = (self.uses[scale], 0);
+        for (count, &value) in ahead.iter().rev().take(WINDOW).enumerate() {
+            if unseen == 0 || self.members.len() == MAX_REGION {
+                break;
+            }
+            let srcs = func.srcs(value);
+            let met = srcs.iter().filter(|src| src.value == scale || self.scaled(src.value).is_some()).count();
+            unseen -= met as u32;
+            let Some((degree, is_seed)) = (met > 0).then(|| self.degree(func, scale, value)).flatten() else {
+                continue;
+            };
+            for src in srcs {
+                if let Some(source) = self.scaled(src.value) {
+                    self.members[source].outside -= 1;
+                }
+            }
+            self.members.push(Member { value, degree, is_seed, outside: self.uses[value], is_kept: true, rest: None });
+            self.positions[value] = self.members.len() as u8;
+            (unseen, length) = (unseen + if degree == 0 { 0 } else { self.uses[value] }, count + 1);
+        }
+        length
+    }
+
+    /// The degree of an instruction that can join the region, and whether it is a seed.
+    fn degree(&self, func: &Function, scale: Value, value: Value) -> Option<(i32, bool)> {
+        let (op, srcs) = (func[value].alu().filter(|_| is_free(func, value))?, func.srcs(value));
+        let of = |index: usize| self.scaled(srcs[index].value).map_or(0, |source| self.members[source].degree);
+        let same = |a: i32, b: i32| (a == b).then_some(a);
+        let is_positive = func[scale].op == Op::Alu(AluOp::Frsq);
+        let is_seed = op == AluOp::Fmul && (srcs[0].value == scale) != (srcs[1].value == scale);
+        let degree = match op {
+            _ if !is_seed && srcs.iter().any(|src| src.value == scale) => return None,
+            AluOp::Fmul => of(0) + of(1) + i32::from(is_seed),
+            AluOp::Fadd | AluOp::Fsub => same(of(0), of(1))?,
+            AluOp::Ffma => same(of(0) + of(1), of(2))?,
+            AluOp::Bcsel => same(of(1), of(2))?,
+            AluOp::Fneg => of(0),
+            AluOp::Frcp => -of(0),
+            AluOp::Fabs if is_positive => of(0),
+            AluOp::Fsqrt if is_positive && of(0) % 2 == 0 => of(0) / 2,
+            AluOp::Frsq if is_positive && of(0) % 2 == 0 => -of(0) / 2,
+            _ => return None,
+        };
+        // Higher powers would strain the range of what is left.
+        (degree.abs() <= 2).then_some((degree, is_seed))
+    }
+
+    /// Gives up the last members for as long as that costs nothing. Says whether what is left saves anything.
+    fn peel(&mut self, func: &Function) -> bool {
+        let (mut saved, mut added) = (0, 0);
+        for position in (0..self.members.len()).rev() {
+            let member = self.members[position];
+            let mut sources: SmallVec<[usize; 3]> =
+                func.srcs(member.value).iter().filter_map(|src| self.scaled(src.value)).collect();
+            let is_last = member.degree == 0 || member.outside == self.uses[member.value];
+            let all = sources.clone();
+            sources.dedup();
+            let exposed = sources.iter().map(|&source| &self.members[source]).filter(|source| source.outside == 0);
+            // A source of a higher degree is no place to stop, and is given up in its turn.
+            let exposed: u32 = exposed.map(|source| source.correction().min(1)).sum();
+            if is_last && exposed + u32::from(member.is_seed) <= member.correction() {
+                self.members[position].is_kept = false;
+                all.into_iter().for_each(|source| self.members[source].outside += 1);
+            } else {
+                saved += u32::from(member.is_seed);
+                added += if member.outside > 0 { member.correction() } else { 0 };
+            }
+        }
+        added < saved
+    }
+
+    /// Places an instruction after the scale, or what stands for it.
+    fn rebuild(&mut self, build: &mut Builder, scale: Value, value: Value) {
+        let position = usize::from(self.positions[value]).checked_sub(1);
+        let Some(position) = position.filter(|&position| self.members[position].is_kept) else {
+            build.place(value);
+            return;
+        };
+        let (member, instr) = (self.members[position], build.func[value]);
+        let unscaled = |src: &Src| self.scaled(src.value).and_then(|source| self.members[source].rest).unwrap_or(*src);
+        let srcs: SmallVec<[Src; 3]> = build.func.srcs(value).iter().map(unscaled).collect();
+        build.func.srcs(value).iter().for_each(|src| self.uses[src.value] -= 1);
+        let rest = if member.is_seed {
+            srcs[usize::from(srcs[0].value == scale)]
+        } else {
+            srcs.iter().for_each(|src| self.uses[src.value] += 1);
+            let copy = build.instr(instr.op, instr.shape, instr.flags, &srcs);
+            build.func.note_copy(value, copy);
+            Src::new(copy)
+        };
+        self.members[position].rest = Some(rest);
+        if member.outside > 0 {
+            let (op, srcs) = if member.degree == 0 {
+                (AluOp::Mov, &[rest][..])
+            } else {
+                (AluOp::Fmul, &[rest, Src::new(scale)][..])
+            };
+            srcs.iter().for_each(|src| self.uses[src.value] += 1);
+            build.func.redefine(value, Op::Alu(op), Flags::empty(), srcs);
+            build.place(value);
+        }
+    }
+}
