@@ -86,9 +86,15 @@ impl FactTable {
         self.get(func, src.value, src.swizzle.lane(lane))
     }
 
+    /// Whether any condition holds in the current block.
+    #[inline(always)]
+    pub fn assumes_anything(&self) -> bool {
+        !self.shadowed.is_empty()
+    }
+
     #[inline(always)]
     pub fn is_assumed_constant(&self, value: Value) -> bool {
-        !self.shadowed.is_empty() && self.entries[value].is_assumed_constant
+        self.assumes_anything() && self.entries[value].is_assumed_constant
     }
 
     /// The constant that the conditions around the current block make a scalar equal to.

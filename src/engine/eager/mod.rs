@@ -129,6 +129,9 @@ impl Rewriter<'_> {
                 self.survey.func[branch].condition = known;
             }
         }
+        if self.survey.facts.assumes_anything() {
+            self.settle_flags(block);
+        }
         instrs.clear();
         instrs.append(&mut self.placed);
         self.survey.func[block].instrs = instrs;

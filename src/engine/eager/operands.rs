@@ -3,8 +3,12 @@
 
 use super::Rewriter;
 use crate::engine::filter::Admitted;
+use crate::engine::survey::Survey;
 use crate::engine::terms::Terms;
-use crate::ir::{Src, Value};
+use crate::ir::{Block, Shape, Src, Value};
+
+/// Each predecessor searches a phi for its own source, so the phis of a block with more are left alone.
+const MAX_PREDECESSORS: usize = 16;
 
 impl Rewriter<'_> {
     #[inline(never)]
@@ -24,6 +28,29 @@ impl Rewriter<'_> {
             if let Some(known) = known.or_else(|| self.survey.facts.assumed_constant(source)) {
                 let constant = self.constant(self.survey.shape(source).bits, known);
                 self.set_operand(user, index, Src::new(constant));
+            }
+        }
+    }
+
+    /// Hands a constant to each phi that a block gives a boolean which the conditions around it decide. A flag that
+    /// only records the way taken then shows as one.
+    pub(super) fn settle_flags(&mut self, block: Block) {
+        let &[next] = self.survey.cfg.succs(block) else { return };
+        if self.survey.cfg.preds(next).len() > MAX_PREDECESSORS {
+            return;
+        }
+        for position in 0..self.survey.func[next].phis.len() {
+            let Survey { func, replacements, facts, .. } = &mut self.survey;
+            let phi = func[next].phis[position];
+            if func[phi].shape == Shape::BOOL
+                && !replacements.is_replaced(phi)
+                && let Some(index) = func.srcs(phi).iter().position(|src| src.pred == Some(block))
+                && let source = replacements.resolve(func.arg(phi, index))
+                && let Some(known) = facts.assumed_constant(source)
+            {
+                let known = self.constant(1, known);
+                self.survey.func.srcs_mut(phi)[index].value = known;
+                self.move_use(source, known);
             }
         }
     }
