@@ -17,30 +17,37 @@ mod scales;
 mod terms;
 
 use super::dce::dce;
-use super::{Context, Pass, Run};
+use super::{Context, OptionKind, OptionSpec, Pass, Run};
 use crate::ir::{AluOp, Changed, Function, Replacements};
 use forms::Forms;
 use pairs::Computed;
 use scales::Scales;
+pub use scales::Tried;
 
 pub static PASS: Pass = Pass {
     name: "reassociate",
     summary: "Regroups sums, products and matrix chains to merge terms, take out factors and share parts",
-    options: &[],
-    run: Run::Function(|func, cx, _| reassociate(func, cx)),
+    options: &[OptionSpec {
+        name: "scales",
+        summary: "Which factors of several products are tried further on, where fewer values may need them",
+        kind: OptionKind::Word(&["reciprocals", "all"]),
+    }],
+    run: Run::Function(|func, cx, options| {
+        reassociate(func, cx, if options.is("scales", "all") { Tried::All } else { Tried::Reciprocals })
+    }),
 };
 
 /// Each round takes one matrix out of a chain.
 const MAX_ROUNDS: usize = 6;
 
-pub fn reassociate(func: &mut Function, cx: &mut Context) -> Changed {
+pub fn reassociate(func: &mut Function, cx: &mut Context, scales: Tried) -> Changed {
     let (cfg, mode) = (cx.cfg(func), cx.module.float_mode());
     let mut changed = Changed::No;
     for round in 0..MAX_ROUNDS {
         let swept = cx.analyses.swept.take();
         let (is_swept, mut uses) = (swept.is_some(), swept.unwrap_or_else(|| func.use_counts()));
         if round == 0 {
-            let mut scales = Scales::new(&mut uses);
+            let mut scales = Scales::new(&mut uses, scales);
             cfg.order().iter().for_each(|&block| changed |= Changed::Instructions.when(scales.defer(func, block)));
         }
         let mut forms = Forms::new(func, uses, mode, cx.target.has(AluOp::Ffma));

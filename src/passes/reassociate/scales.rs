@@ -1,10 +1,11 @@
-//! Puts off the multiplication of a vector by a reciprocal or a reciprocal root, to where fewer values need it.
+//! Puts off the multiplication of a vector by a scale, such as a reciprocal root, to where fewer values need it.
 //!
 //! `dot(v * s, w)` becomes `dot(v, w) * s`. In `normalize(m * normalize(v))` the inner scale cancels, and is not needed
 //! at all. The values that are a power of the scale times something that does not depend on it form a region, which is
 //! computed without the scale; those of its values that others read are then multiplied.
 
 use crate::ir::{AluOp, Block, Builder, Flags, Function, Op, SideTable, Src, Value};
+use crate::semantics::float_value;
 use smallvec::SmallVec;
 
 /// How many instructions after a scale are looked at, and how many of them its region can hold.
@@ -36,8 +37,17 @@ impl Member {
     }
 }
 
+/// Which values are tried as scales.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tried {
+    /// These give most of the gain, and are few.
+    Reciprocals,
+    All,
+}
+
 pub struct Scales<'a> {
     uses: &'a mut SideTable<Value, u32>,
+    tried: Tried,
     members: Vec<Member>,
     /// One more than a value's position among the members.
     positions: SideTable<Value, u8>,
@@ -52,13 +62,15 @@ fn is_free(func: &Function, value: Value) -> bool {
 
 impl<'a> Scales<'a> {
     /// `uses` is kept up to date.
-    pub fn new(uses: &'a mut SideTable<Value, u32>) -> Self {
-        Self { uses, members: Vec::new(), positions: SideTable::default() }
+    pub fn new(uses: &'a mut SideTable<Value, u32>, tried: Tried) -> Self {
+        Self { uses, tried, members: Vec::new(), positions: SideTable::default() }
     }
 
     #[inline]
     fn is_scale(&self, func: &Function, value: Value) -> bool {
-        matches!(func[value].op, Op::Alu(AluOp::Frsq | AluOp::Frcp)) && self.uses[value] > 1 && is_free(func, value)
+        (matches!(func[value].op, Op::Alu(AluOp::Frsq | AluOp::Frcp)) || self.tried == Tried::All)
+            && self.uses[value] > 1
+            && is_free(func, value)
     }
 
     /// Says whether the block changed.
@@ -122,7 +134,11 @@ impl<'a> Scales<'a> {
         let (op, srcs) = (func[value].alu().filter(|_| is_free(func, value))?, func.srcs(value));
         let of = |index: usize| self.scaled(srcs[index].value).map_or(0, |source| self.members[source].degree);
         let same = |a: i32, b: i32| (a == b).then_some(a);
-        let is_positive = func[scale].op == Op::Alu(AluOp::Frsq);
+        let is_positive = match func[scale].op {
+            // Without a constant far from 1, the square of what is left could be out of range.
+            Op::Const(pattern) => (1e-3..1e3).contains(&float_value(pattern, func[scale].shape.bits)),
+            other => other == Op::Alu(AluOp::Frsq),
+        };
         let is_seed = op == AluOp::Fmul && (srcs[0].value == scale) != (srcs[1].value == scale);
         let degree = match op {
             _ if !is_seed && srcs.iter().any(|src| src.value == scale) => return None,
@@ -131,7 +147,7 @@ impl<'a> Scales<'a> {
             AluOp::Ffma => same(of(0) + of(1), of(2))?,
             AluOp::Bcsel => same(of(1), of(2))?,
             AluOp::Fneg => of(0),
-            AluOp::Frcp => -of(0),
+            AluOp::Frcp if is_positive => -of(0),
             AluOp::Fabs if is_positive => of(0),
             AluOp::Fsqrt if is_positive && of(0) % 2 == 0 => of(0) / 2,
             AluOp::Frsq if is_positive && of(0) % 2 == 0 => -of(0) / 2,
