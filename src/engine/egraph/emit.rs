@@ -15,7 +15,8 @@ pub fn emit(extraction: &Extraction, graph: &BlockGraph, survey: &mut Survey, wa
     let block = survey.block;
     let before = std::mem::take(&mut survey.func[block].instrs);
     let emitted = SideTable::filled(extraction.classes.len(), None);
-    let mut emitter = Emitter { extraction, graph, survey, watcher, emitted, placed: Vec::new(), current: None };
+    let placed = graph.raised.iter().copied().collect();
+    let mut emitter = Emitter { extraction, graph, survey, watcher, emitted, placed, current: None };
     let mut originals = graph.originals.iter().zip(&extraction.originals).peekable();
     let mut replaced = Vec::new();
     for position in 0..=before.len() as u32 {
@@ -31,7 +32,7 @@ pub fn emit(extraction: &Extraction, graph: &BlockGraph, survey: &mut Survey, wa
                 emitter.class(class);
             }
         }
-        if is_skeleton {
+        if is_skeleton && !graph.raised.contains(&before[position as usize - 1]) {
             emitter.placed.push(before[position as usize - 1]);
         }
     }

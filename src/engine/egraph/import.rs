@@ -11,6 +11,8 @@ use crate::engine::terms::{Form, Operand, Terms};
 use crate::ir::{Block, FloatMode, Interner, Op, Shape, SideTable, Value};
 use crate::lang::RuleId;
 use egg::Id;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 /// How many definitions deep the dominators are imported. Few patterns reach further below their root.
@@ -42,6 +44,8 @@ pub struct BlockGraph<'a> {
     pub originals: Vec<Original>,
     /// Values that exist whatever is extracted, with the place from which they can be read.
     pub fixed: Vec<(Id, Value, u32)>,
+    /// Those of them that are constants of this block. They move to its start, so that any form can read them.
+    pub raised: IndexSet<Value, FxBuildHasher>,
     /// Nodes that a one-way rule has rewritten. At equal cost, extraction prefers the result.
     pub superseded: Vec<Node>,
     index: &'a Index,
@@ -63,6 +67,7 @@ impl<'a> BlockGraph<'a> {
             starts: Vec::new(),
             originals: Vec::new(),
             fixed: Vec::new(),
+            raised: IndexSet::default(),
             superseded: Vec::new(),
             index,
             near,
@@ -127,7 +132,9 @@ impl<'a> BlockGraph<'a> {
             Node::new(Kind::Leaf(value), survey.shape(value), &[])
         };
         let class = self.add_value(survey, value, node);
-        self.fixed.push((class, value, position));
+        let is_raised = position > 0 && survey.func[value].is_const();
+        self.raised.extend(is_raised.then_some(value));
+        self.fixed.push((class, value, if is_raised { 0 } else { position }));
         class
     }
 

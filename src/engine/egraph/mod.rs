@@ -107,7 +107,7 @@ struct Scan<'a> {
     sites: Vec<Value>,
 }
 
-#[inline]
+#[inline(always)]
 fn is_foldable(func: &Function, value: Value) -> bool {
     // The first source alone settles it for nearly all.
     let is_const = |src: &Src| func[src.value].is_const();

@@ -13,13 +13,24 @@ pub fn factor(forms: &mut Forms) {
     while next < forms.sums.len() {
         let id = SumId::new(next);
         spread_constants(forms, id);
-        if forms.sums[id].terms.len() > 1 {
+        if may_repeat_a_factor(&forms.sums[id].terms) {
             let fuses = forms.fuses(forms.sums[id].ring);
             merge_like_terms(&mut forms.sums[id], fuses);
             while take_out_factor(forms, id) {}
         }
         next += 1;
     }
+}
+
+/// False only if no two terms are alike, or have a factor in common.
+#[inline]
+fn may_repeat_a_factor(terms: &[Term]) -> bool {
+    let (mut seen, mut repeated) = (0u64, 0);
+    for term in terms {
+        let own = term.factors.iter().fold(u64::from(variables(term).is_empty()), |own, factor| own | factor.bit());
+        (repeated, seen) = (repeated | seen & own, seen | own);
+    }
+    repeated != 0
 }
 
 pub fn has_common_factor(forms: &Forms) -> bool {

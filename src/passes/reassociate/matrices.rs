@@ -22,6 +22,10 @@ struct Row {
 }
 
 pub fn transpose(forms: &mut Forms) -> bool {
+    // Two rows over two columns are four sums of products.
+    if forms.sums.items().iter().filter(|sum| sum.terms.len() > 1 && sum.terms[1].factors.len() > 1).count() < 4 {
+        return false;
+    }
     let rows: Vec<Row> = forms.sums.handles().filter_map(|id| row(forms, id)).collect();
     if rows.len() < 2 {
         return false;

@@ -63,16 +63,16 @@ pub fn reassociate(func: &mut Function, cx: &mut Context, scales: Tried) -> Chan
                     mixes::share_ends(&mut forms);
                     // A factor taken out of one sum can break up a pair that all the lanes of a vector share.
                     if factor::has_common_factor(&forms) {
-                        pairs::share(&mut forms, 3, &computed, dominates);
+                        pairs::share(func, &mut forms, 3, &mut computed, dominates);
                     }
                     factor::factor(&mut forms);
-                    pairs::share(&mut forms, 2, &computed, dominates);
+                    pairs::share(func, &mut forms, 2, &mut computed, dominates);
                 }
                 emit::emit(func, block, &forms, &mut replacements);
             }
             if cfg.dominates_others(block) {
                 let kept = forms.members.iter().copied().filter(|&value| !replacements.is_replaced(value));
-                computed.note(func, block, kept.chain(func.values_since(made_before)));
+                computed.note(block, kept.chain(func.values_since(made_before)));
             }
         }
         changed |= Changed::Instructions.when(!replacements.is_empty());

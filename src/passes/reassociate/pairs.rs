@@ -23,31 +23,50 @@ struct Pair(Atom, Atom, Join, Ring);
 
 /// The pairs that instructions of earlier blocks compute.
 #[derive(Default)]
-pub struct Computed(FxHashMap<Pair, (Value, Block)>);
+pub struct Computed {
+    pairs: FxHashMap<Pair, (Value, Block)>,
+    /// Most functions never ask, so instructions wait here until one does.
+    unsorted: Vec<(Value, Block)>,
+}
 
 impl Computed {
-    pub fn note(&mut self, func: &Function, block: Block, values: impl Iterator<Item = Value>) {
-        for value in values {
+    pub fn note(&mut self, block: Block, values: impl Iterator<Item = Value>) {
+        self.unsorted.extend(values.map(|value| (value, block)));
+    }
+
+    fn sort(&mut self, func: &Function) {
+        self.pairs.reserve(self.unsorted.len());
+        for (value, block) in self.unsorted.drain(..) {
             let (join, ring) = match classify(func, value) {
                 Some((Kind::Multiply, ring)) => (Join::Product, ring),
                 Some((Kind::Add, ring)) => (Join::Sum, ring),
                 _ => continue,
             };
             let [a, b] = [0, 1].map(|index| func.srcs(value)[index]).map(Atom::lane);
-            self.0.insert(Pair(a.min(b), a.max(b), join, ring), (value, block));
+            self.pairs.insert(Pair(a.min(b), a.max(b), join, ring), (value, block));
         }
     }
 }
 
 /// Shares the pairs that occur at least `least` times, and those that a dominator has computed already.
-pub fn share(forms: &mut Forms, least: usize, computed: &Computed, dominates: impl Fn(Block) -> bool) {
-    let available = |pair: &Pair| computed.0.get(pair).filter(|&&(_, block)| dominates(block)).map(|&(value, _)| value);
-    let mut found = Vec::with_capacity(2 * forms.sums.len());
+pub fn share(
+    func: &Function,
+    forms: &mut Forms,
+    least: usize,
+    computed: &mut Computed,
+    dominates: impl Fn(Block) -> bool,
+) {
+    let mut found = Vec::new();
     for _ in 0..MAX_ROUNDS {
-        found.clear();
-        if !list_pairs(forms, &mut found) {
+        if !has_parts(forms) {
             return;
         }
+        found.clear();
+        found.reserve(2 * forms.sums.len());
+        list_pairs(forms, &mut found);
+        computed.sort(func);
+        let available =
+            |pair: &Pair| computed.pairs.get(pair).filter(|&&(_, block)| dominates(block)).map(|&(value, _)| value);
         found.sort_unstable_by_key(|&(hash, sum, _)| (hash, sum));
         let groups = found.chunk_by(|a, b| a.2 == b.2).map(|group| (available(&group[0].2), group));
         let mut groups: Vec<_> =
@@ -80,9 +99,15 @@ fn addend(term: &Term, ring: Ring) -> Option<Atom> {
     }
 }
 
-/// Says whether any pair is part of something larger. If none is, value numbering has left nothing to share.
-fn list_pairs(forms: &Forms, found: &mut Vec<(u32, SumId, Pair)>) -> bool {
-    let mut any_part = false;
+/// Whether any pair is part of something larger. If none is, value numbering has left nothing to share.
+fn has_parts(forms: &Forms) -> bool {
+    forms.sums.items().iter().any(|sum| {
+        let lengths = || sum.terms.iter().map(|term| term.factors.len());
+        lengths().any(|length| length > 2) || sum.terms.len() > 2 && lengths().filter(|&length| length < 2).count() > 1
+    })
+}
+
+fn list_pairs(forms: &Forms, found: &mut Vec<(u32, SumId, Pair)>) {
     for (id, sum) in forms.sums.iter() {
         let mut note = |a: Atom, b: Atom, join| {
             let pair = Pair(a.min(b), a.max(b), join, sum.ring);
@@ -90,7 +115,6 @@ fn list_pairs(forms: &Forms, found: &mut Vec<(u32, SumId, Pair)>) -> bool {
         };
         for (index, term) in sum.terms.iter().enumerate() {
             if can_shorten(forms, id, term) {
-                any_part |= term.factors.len() > 2;
                 for (position, &factor) in term.factors.iter().enumerate() {
                     term.factors[..position].iter().for_each(|&earlier| note(earlier, factor, Join::Product));
                 }
@@ -98,13 +122,11 @@ fn list_pairs(forms: &Forms, found: &mut Vec<(u32, SumId, Pair)>) -> bool {
                 for (earlier, other) in
                     sum.terms[..index].iter().filter_map(|term| Some((term, addend(term, sum.ring)?)))
                 {
-                    any_part |= sum.terms.len() > 2;
                     note(other, atom, if earlier.negative == term.negative { Join::Sum } else { Join::Difference });
                 }
             }
         }
     }
-    any_part
 }
 
 /// The sum's terms with `shared` for the pair, and how many instructions that saves.

@@ -41,6 +41,12 @@ impl Atom {
         self.0.checked_sub(Self::FIRST_CONSTANT)
     }
 
+    /// One bit of a word, which few other atoms have.
+    #[inline]
+    pub fn bit(self) -> u64 {
+        1 << (self.0.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58)
+    }
+
     #[inline]
     pub fn kind(self) -> AtomKind {
         match self.0 {
