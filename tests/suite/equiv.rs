@@ -131,6 +131,15 @@ fn a_whole_number_that_rounding_chooses_is_not_compared() {
 }
 
 #[test]
+fn an_infinity_on_the_way_or_elsewhere_excuses_nothing() {
+    let power =
+        "32 %l = flog2 %zero // preserve:inf; 32 %m = fmul %l, %x // preserve:inf; 32 %p = fexp2 %m // preserve:inf";
+    assert_differ(&format!("{power}; 32 %r = fadd %p, %y"), &format!("{power}; 32 %r = fsub %p, %y"));
+    let huge = "32 %k = load_const (0x7e000000); 32 %h = fadd %k, %k; 32 %a = fabs %x; 32 %r = fsqrt %a";
+    assert_differ(huge, "32 %r = load_const (0x7fc00000)");
+}
+
+#[test]
 fn an_overflow_that_only_the_second_has_is_caught() {
     let huge = "32 %k = load_const (0x7e000000); 32 %a = fmul %x, %k; 32 %b = fmul %a, %k; 32 %c = fdiv %b, %k; 32 %r = fdiv %c, %k";
     assert_differ("32 %r = fadd %x, %zero", huge);

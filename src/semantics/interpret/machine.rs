@@ -158,7 +158,6 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
             invocation.emit(Event::named(label), &spaces[usize::from(!keeps_outputs)..]);
         }
         let invocations = self.invocations.into_iter().map(|invocation| invocation.record).collect();
-        let neared_overflow = self.tracker.neared_overflow.get();
         Run {
             invocations,
             failure,
@@ -166,7 +165,6 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
             visits: self.visits,
             outcomes: self.outcomes,
             reach: self.reach,
-            neared_overflow,
             names: self.names,
         }
     }

@@ -88,8 +88,6 @@ pub struct Run {
     pub outcomes: SideTable<FunctionId, SideTable<Value, Outcomes>>,
     /// For each array in a buffer, the highest index used that is not known to be in range.
     pub reach: FxHashMap<Address, u64>,
-    /// Whether a float was so large or so small that another order of operations could overflow.
-    pub neared_overflow: bool,
     /// Filled if [`Settings::name_places`] is set.
     pub names: FxHashMap<Address, String>,
 }

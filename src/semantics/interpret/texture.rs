@@ -70,7 +70,7 @@ impl Machine<'_, '_, '_> {
         }
         let texel = Tracked::float(bits, wave);
         let error = if query.error == 0.0 { 0.0 } else { rate * query.error + epsilon(bits) };
-        Tracked { error: error as f32, ..texel }.marked(query.marks & Marks::INEXACT)
+        Tracked { error: error as f32, ..texel }.marked(query.marks & (Marks::INEXACT | Marks::EXTREME))
     }
 }
 

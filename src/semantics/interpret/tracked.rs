@@ -18,6 +18,8 @@ bitflags::bitflags! {
         const INEXACT = 1 << 2;
         /// A zero that may have either sign.
         const LOOSE_ZERO = 1 << 3;
+        /// It comes from a float so large or so small that another order of operations could overflow.
+        const EXTREME = 1 << 4;
     }
 }
 
@@ -162,7 +164,7 @@ impl Tracker {
         let divisor = if primitive == FloatDiv { self.unsettle_zero(b.word()) } else { b.word() };
         let mut word = primitive.evaluate(a.word(), divisor, c.word());
         let inherited = a.marks | b.marks | c.marks;
-        let mut marks = inherited & (Marks::UNDEFINED | Marks::INEXACT) | Marks::FLOAT;
+        let mut marks = inherited & (Marks::UNDEFINED | Marks::INEXACT | Marks::EXTREME) | Marks::FLOAT;
         let (carried, mut scale) = error_terms(primitive, [a, b, c], word.float().abs());
         let is_approximate = matches!(primitive, Exp2 | Log2 | Pow | Sin | Cos);
         if scale.is_some() && (is_approximate || !self.flags.get().contains(Flags::EXACT)) {
@@ -172,6 +174,8 @@ impl Tracker {
         {
             scale = None;
         }
+        // Arithmetic on infinities does not round.
+        let scale = scale.filter(|scale| scale.is_finite());
         let rounding = scale.map_or(0.0, |scale| (scale + smallest_normal(word.bits)) * epsilon(word.bits));
         if self.noise.is_some() && rounding > 0.0 && rounding.is_finite() {
             let moved = word.float() + rounding * self.jitter();
@@ -185,6 +189,7 @@ impl Tracker {
             marks |= inherited & Marks::LOOSE_ZERO;
         } else if size * size > largest_finite(word.bits) || size * size * largest_finite(word.bits) < 1.0 {
             self.neared_overflow.set(true);
+            marks |= Marks::EXTREME;
         }
         let error = carried + rounding;
         Tracked {

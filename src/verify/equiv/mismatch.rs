@@ -11,6 +11,9 @@ const NOISE_SHARE: f64 = 0.25;
 /// One that strays by this many error bounds has taken some decision the other way, after which anything can follow.
 const JUMP: f64 = 16.0;
 
+/// See [`useful_bound`].
+const LARGEST_BOUND: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug)]
 enum Site {
     /// The events themselves differ.
@@ -115,6 +118,13 @@ fn floats(a: Tracked, b: Tracked) -> Option<(f64, f64)> {
         .then(|| (a.word().float(), b.word().float()))
 }
 
+/// A float's error bound, cut to a small share of its size or of 1. Past a steep function a bound can grow without
+/// limit and would excuse anything, so disturbed runs must show that the error is really so large.
+fn useful_bound(float: Tracked) -> f64 {
+    let cap = if float.bits >= 16 { LARGEST_BOUND * float.word().float().abs().max(1.0) } else { 0.0 };
+    f64::from(float.error).min(cap)
+}
+
 fn is_same(want: Tracked, got: Tracked) -> bool {
     let close = |(a, b): (f64, f64)| match want.marks {
         _ if a.is_nan() => b.is_nan(),
@@ -135,16 +145,15 @@ impl Mismatch {
         floats(want, got).is_some_and(|(a, b)| (a - b).abs() <= (0.02 * a.abs()).max(1e-4))
     }
 
-    pub fn is_within_bounds(&self, before: &Run) -> bool {
+    pub fn is_within_bounds(&self) -> bool {
         let Self::Event(AtEvent { want, got, .. }) = *self else { return false };
         let is_within = |(a, b): (f64, f64)| match b.is_finite() {
             true => {
                 a != b
                     && (a - b).abs()
-                        <= 2.0 * f64::from(want.error)
-                            + f64::from(got.error).min(16.0 * f64::from(want.error).max(1e-5))
+                        <= 2.0 * useful_bound(want) + f64::from(got.error).min(16.0 * useful_bound(want).max(1e-5))
             }
-            false => before.neared_overflow,
+            false => want.marks.contains(Marks::EXTREME),
         };
         want.marks.contains(Marks::INEXACT) && floats(want, got).is_some_and(is_within)
     }
@@ -181,7 +190,8 @@ impl Mismatch {
         match floats(at.want, at.got).filter(|(want, got)| want != got) {
             Some((want, got)) if old.word() != new.word() => {
                 let strayed = (old.word().float() - new.word().float()).abs();
-                let bound = f64::from(old.error.max(new.error)) + epsilon(old.bits) * old.word().float().abs();
+                let step = epsilon(old.bits) * old.word().float().abs();
+                let bound = useful_bound(old).max(useful_bound(new)) + step;
                 !strayed.is_finite() || strayed > JUMP * bound || strayed + bound >= NOISE_SHARE * (want - got).abs()
             }
             _ => old.word() != new.word(),

@@ -28,8 +28,8 @@ const LAST_STEP_LIMIT: u64 = 1_500_000;
 
 /// A search may spend this much [`work`], and so many times the size of the shader, divided by the root of the runs
 /// that have told something. So slow shaders get more time, and a folder of typical ones some tens of milliseconds each.
-const BUDGET: u64 = 5_000_000;
-const BUDGET_PASSES: u64 = 400;
+const BUDGET: u64 = 4_000_000;
+const BUDGET_PASSES: u64 = 300;
 
 /// Fewer runs than this count as this many.
 const FEW_RUNS: u64 = 4;
@@ -211,7 +211,7 @@ impl Search<'_> {
         }
         let mut found = mismatches(before, &after, &programs[1]);
         let is_doubtful = !found.iter().all(Mismatch::is_slight);
-        found.retain(|mismatch| !mismatch.is_within_bounds(before));
+        found.retain(|mismatch| !mismatch.is_within_bounds());
         for noise in 0..2 * NOISY_RUNS {
             if found.is_empty() {
                 break;
