@@ -4,7 +4,7 @@ use super::options::{Jobs, cache_folder};
 use super::report::{Error, Outcome, Progress, Status, in_colour, print};
 use ruleopt::lang::{Errors, Library, Source};
 use ruleopt::pipeline::batch::map_in_order;
-use ruleopt::verify::{Finding, Solver, prove, special_change};
+use ruleopt::verify::{Finding, Solver, check_size, prove, special_change};
 use std::path::PathBuf;
 
 /// Proves rules with an SMT solver, at every bit size, or shows inputs on which they are wrong
@@ -54,6 +54,9 @@ pub fn run(args: Args) -> Outcome {
     let ids: Vec<_> = library.rules.iter().filter(|(_, rule)| is_wanted(rule.to_string())).map(|(id, _)| id).collect();
     if ids.is_empty() {
         return Err("there is no rule to prove".into());
+    }
+    if let Some(problem) = ids.iter().find_map(|&id| check_size(&library.rules[id]).err()) {
+        return Err(Errors::new(library.sources.clone(), vec![*problem]).into());
     }
     let (solver, progress, mut counts) = (args.solver()?, Progress::new(ids.len()), [0; KINDS.len()]);
     map_in_order(

@@ -15,6 +15,7 @@ pub use execute::{Execution, RunOptions, execute};
 pub use generate::{Outline, Recipe, generate};
 pub use prove::{
     Application, Counterexample, Evidence, Finding, Refutation, Solver, SolverError, SpecialChange, WrongRules,
-    broken_laws, disagreements_with_solver, edge_test, is_arithmetic, prove, special_change, test_loaded_rules,
+    broken_laws, check_size, disagreements_with_solver, edge_test, is_arithmetic, prove, special_change,
+    test_loaded_rules,
 };
 pub use reduce::{is_miscompiled, reduce, size};

@@ -173,6 +173,16 @@ fn only_rules_that_passed_the_edge_test_are_remembered() {
 }
 
 #[test]
+fn a_rule_that_multiplies_out_too_far_is_refused() {
+    let sizes = (0..14).fold("0".to_string(), |sum, index| format!("iadd(u2u32(a{index}), {sum})"));
+    let names = (0..30).fold("x".to_string(), |half, index| format!("iadd(n{index} = ineg({half}), n{index})"));
+    for left in [sizes, names] {
+        let library = library(&format!("{left} => 0"));
+        assert!(test_loaded_rules(&library, None).unwrap_err().to_string().contains("too large to check"));
+    }
+}
+
+#[test]
 fn a_condition_that_never_holds_is_flagged() {
     assert_eq!(finding("iadd(x, #c) => x if c > 3 && c < 2"), Finding::Vacuous { is_whole_line: true });
     assert!(matches!(finding("ieq(x@32, #c) => ieq(c, x) if c * 3 == 0x12345678"), Finding::Proved { .. }));

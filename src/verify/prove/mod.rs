@@ -18,12 +18,14 @@ mod reals;
 mod sample;
 mod screen;
 mod script;
+mod size;
 mod solver;
 mod specials;
 mod trial;
 
 pub use encoding::{Application, broken_laws, disagreements_with_solver};
 pub use screen::{WrongRules, test_loaded_rules};
+pub use size::check_size;
 pub use solver::{Solver, SolverError};
 pub use specials::{SpecialChange, special_change};
 pub use trial::Counterexample;
@@ -99,7 +101,7 @@ pub fn edge_test(rule: &Rule) -> Option<Counterexample> {
 }
 
 fn testable_instances(rule: &Rule) -> Vec<Instance<'_>> {
-    if is_opaque(rule) { Vec::new() } else { Instance::all(rule, rule.needs) }
+    if is_opaque(rule) || check_size(rule).is_err() { Vec::new() } else { Instance::all(rule, rule.needs) }
 }
 
 /// The second round of [`edge_test`], with the rule's own numbers and the limits of conversions.
@@ -110,9 +112,12 @@ fn fine_test(instances: &[Instance]) -> Option<Counterexample> {
     })
 }
 
-/// Proves or refutes one rule of a library. Rules can be proved in parallel with one solver.
+/// Proves or refutes one rule of a library. Rules can be proved in parallel with one solver. See [`check_size`] first.
 pub fn prove(library: &Library, id: RuleId, solver: &Solver) -> Result<Finding, SolverError> {
     let rule = &library.rules[id];
+    if check_size(rule).is_err() {
+        return Ok(Finding::Tested("it is too large, so nothing was tried".into()));
+    }
     let finding =
         if is_opaque(rule) { Finding::Tested(String::new()) } else { decide(rule, rule.needs, solver, true)? };
     Ok(match finding {

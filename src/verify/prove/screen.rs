@@ -1,7 +1,7 @@
 //! Tries loaded rules on edge values before they touch a shader, and remembers those that passed.
 
 use super::instance::Instance;
-use super::{Evidence, QUICK_SAMPLES, Refutation, fine_test, repairs, test, testable_instances};
+use super::{Evidence, QUICK_SAMPLES, Refutation, check_size, fine_test, repairs, test, testable_instances};
 use crate::lang::{Errors, Library, Problem, Rule, RuleId};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -29,7 +29,8 @@ enum Fault {
 
 /// Runs [`edge_test`](super::edge_test) on the enabled rules that do not come from a built-in file or a copy of one.
 ///
-/// It fails if a rule is wrong on plain edge values. It gives those that are wrong only in the finer round, which should
+/// It fails if a rule is wrong on plain edge values, or too large to test.
+/// It gives those that are wrong only in the finer round, which should
 /// not be applied either. Rules that pass are noted in the folder `cache`, and are not tested again.
 pub fn test_loaded_rules(library: &Library, cache: Option<&Path>) -> Result<Vec<RuleId>, WrongRules> {
     let is_own: Vec<_> = library.sources.handles().filter(|&source| !library.is_builtin(source)).collect();
@@ -64,6 +65,9 @@ pub fn test_loaded_rules(library: &Library, cache: Option<&Path>) -> Result<Vec<
 }
 
 fn fault(rule: &Rule) -> Option<Fault> {
+    if let Err(problem) = check_size(rule) {
+        return Some(Fault::Plain(problem));
+    }
     let instances = testable_instances(rule);
     let Err(counterexample) = test(&instances, QUICK_SAMPLES) else {
         return fine_test(&instances).map(|_| Fault::Fine);
