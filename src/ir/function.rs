@@ -101,6 +101,14 @@ impl Function {
         self.set_srcs(value, srcs);
     }
 
+    /// Lets an instruction stand for another that differs at most in its flags. It then demands all that either did, and
+    /// promises only what both did.
+    #[inline]
+    pub fn merge_flags(&mut self, kept: Value, dropped: Value) {
+        let (own, theirs) = (self[kept].flags, self[dropped].flags);
+        self[kept].flags = own & theirs | (own | theirs) & Flags::FLOAT;
+    }
+
     /// Makes room for that many more instructions.
     pub fn reserve(&mut self, instructions: usize) {
         self.instrs.reserve(instructions);

@@ -12,8 +12,8 @@
 //! active further out, with the same coordinates.
 
 use super::dead_cf::when_tidy;
-use super::twins::Twins;
 use super::{Context, OptionKind, OptionSpec, Pass, Run};
+use crate::analysis::Numbering;
 use crate::ir::{Block, Cfg, Changed, Function, Intrinsic, Loop, Purity, Region, Replacements, SideTable, Value};
 
 pub static PASS: Pass = Pass {
@@ -84,7 +84,7 @@ impl Plan<'_> {
     /// Merges equal floating values, and finds how early each value could stand.
     fn merge_and_bound(&mut self, func: &mut Function) -> bool {
         let size = self.cfg.order().iter().map(|&block| func[block].instrs.len()).sum();
-        let (mut twins, mut replacements) = (Twins::with_capacity(size), Replacements::default());
+        let (mut numbering, mut replacements) = (Numbering::with_capacity(size), Replacements::sized_for(func));
         for &block in self.cfg.order() {
             for &phi in &func[block].phis {
                 self.nodes[phi].earliest = block;
@@ -108,12 +108,12 @@ impl Plan<'_> {
                     }
                     _ => (Freedom::Pinned, block),
                 };
-                if freedom == Freedom::Floating {
-                    replacements.set(value, twins.intern(func, value));
-                } else if func.is_fixed_sample(self.cx.module, value) {
-                    let first = twins.intern(func, value);
-                    if first != value && self.lift(func, first, block) {
+                if freedom == Freedom::Floating || func.is_fixed_sample(self.cx.module, value) {
+                    let first = numbering.intern(func, value);
+                    if first != value && (freedom == Freedom::Floating || self.lift(func, first, block)) {
+                        func.merge_flags(first, value);
                         replacements.set(value, first);
+                        continue;
                     }
                 }
                 self.bound(func, value, freedom, block, floor);

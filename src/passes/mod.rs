@@ -3,7 +3,6 @@
 
 mod pass;
 mod speculate;
-mod twins;
 
 pub mod combine_stores;
 pub mod copy_prop_vars;

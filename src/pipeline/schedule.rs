@@ -69,16 +69,8 @@ impl<'l> Optimizer<'l> {
     }
 
     pub fn run_observed(&self, shader: &mut Shader, observer: &mut dyn Observer) -> Result<(), RunError> {
-        Scheduler {
-            optimizer: self,
-            shader,
-            observer,
-            analyses: Vec::new(),
-            version: 1,
-            idle_at: Vec::with_capacity(32),
-        }
-        .steps(&self.steps)
-        .map(drop)
+        let (functions, idle_at) = (Functions::of(shader), Vec::with_capacity(32));
+        Scheduler { optimizer: self, shader, observer, functions, version: 1, idle_at }.steps(&self.steps).map(drop)
     }
 }
 
@@ -88,11 +80,26 @@ impl fmt::Display for Optimizer<'_> {
     }
 }
 
+/// What is known of a shader's functions, until a pass changes the shader as a whole.
+struct Functions {
+    analyses: Vec<Analyses>,
+    entry_point: Option<FunctionId>,
+    has_one_body: bool,
+}
+
+impl Functions {
+    fn of(shader: &Shader) -> Self {
+        let has_one_body = shader.bodies().count() == 1;
+        let entry_point = if has_one_body { shader.bodies().next().map(|(id, _)| id) } else { shader.entry_point() };
+        Self { analyses: shader.functions.handles().map(|_| Analyses::default()).collect(), entry_point, has_one_body }
+    }
+}
+
 struct Scheduler<'a> {
     optimizer: &'a Optimizer<'a>,
     shader: &'a mut Shader,
     observer: &'a mut dyn Observer,
-    analyses: Vec<Analyses>,
+    functions: Functions,
     /// Counts the changes to the shader.
     version: u64,
     /// For each action, the version in which it last found nothing to do.
@@ -156,6 +163,7 @@ impl Scheduler<'_> {
         if self.optimizer.validates {
             validate(self.shader).map_err(|cause| RunError::Broken { step: action.to_string(), cause })?;
             if !self
+                .functions
                 .analyses
                 .iter()
                 .zip(self.shader.functions.items())
@@ -173,18 +181,16 @@ impl Scheduler<'_> {
         if let Work::Pass(crate::passes::Pass { run: Run::Shader(run), .. }) = action.work {
             let changed = run(self.shader, target, options);
             if changed.any() {
-                self.analyses.clear();
+                self.functions = Functions::of(self.shader);
             }
             return Ok(changed);
         }
-        let is_only_function = self.shader.bodies().count() == 1;
-        let entry_point =
-            if is_only_function { self.shader.bodies().next().map(|(id, _)| id) } else { self.shader.entry_point() };
+        let Functions { entry_point, has_one_body: is_only_function, .. } = self.functions;
         let Shader { module, functions } = &mut *self.shader;
-        self.analyses.resize_with(functions.len(), Analyses::default);
+
         let mut all = Changed::No;
         for id in functions.handles() {
-            let (func, analyses) = (&mut functions[id], &mut self.analyses[id.index()]);
+            let (func, analyses) = (&mut functions[id], &mut self.functions.analyses[id.index()]);
             if !func.has_body {
                 continue;
             }

@@ -4,7 +4,7 @@
 //! finishes at once. Of the rules that match, the one that saves the most wins.
 
 mod apply;
-mod numbering;
+
 mod operands;
 
 use super::filter::{Admitted, Symbol};
@@ -14,13 +14,13 @@ use super::plan::{Drafts, Planner};
 use super::survey::Survey;
 use super::terms::Terms;
 use super::{RuleSet, RuleWatcher, Setting};
-use crate::analysis::bits_read;
+use crate::analysis::{Numbering, bits_read};
 use crate::ir::{
     AluOp, Block, Changed, Deref, DerefKind, Flags, Function, Loop, Op, Purity, Shape, SideTable, Src, Value,
     sign_extend,
 };
 use crate::lang::RuleId;
-use numbering::Numbering;
+
 use smallvec::SmallVec;
 
 /// Rules that kept rewriting one another's results.
@@ -181,7 +181,7 @@ impl Rewriter<'_> {
 
         let (func, index) = (&*self.survey.func, &self.rules.eager);
         let srcs = func.srcs(value);
-        let slot = self.numbering.slot(func, value, op as u64, srcs);
+        let slot = self.numbering.alu_slot(func, value, op, srcs);
         let admitted = index.filter.admitted(op, func[value].shape.bits, srcs, |source| self.looks[source].symbol);
         let may_learn = self.rules.reads_facts && self.survey.facts.may_learn_of_alu(func, value, op, srcs);
         if let Some(other) = slot.occupant.filter(|&other| self.share(value, other, Purity::Pure)) {
@@ -232,8 +232,7 @@ impl Rewriter<'_> {
                 may_match = index.starts_unfiltered(op);
             }
         }
-        let func = &*self.survey.func;
-        let slot = self.numbering.slot(func, value, numbering::key(&func[value]), func.srcs(value));
+        let slot = self.numbering.slot(self.survey.func, value);
         if let Some(other) = slot.occupant.filter(|&other| self.share(value, other, purity)) {
             return self.stands_for(value, other);
         }
@@ -322,9 +321,7 @@ impl Rewriter<'_> {
             // Its new users never asked for the compound form, which may round otherwise.
             expanded_from[other] = None;
         }
-        // The one that stays must demand all that either did, and promise only what both did.
-        let (own, theirs) = (func[value].flags, func[other].flags);
-        func[other].flags = own & theirs | (own | theirs) & Flags::FLOAT;
+        func.merge_flags(other, value);
         true
     }
 

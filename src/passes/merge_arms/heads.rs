@@ -1,13 +1,14 @@
 //! Hoists the instructions that the first blocks of both arms compute.
 
+use crate::analysis::Numbering;
 use crate::ir::{Arm, Block, Function, If, Intrinsic, Purity, Replacements, Value};
 use crate::passes::Context;
-use crate::passes::twins::Twins;
+
 use rustc_hash::FxHashSet;
 
 pub fn hoist(func: &mut Function, cx: &Context, branch: If, replacements: &mut Replacements) {
     let [then, otherwise] = Arm::BOTH.map(|arm| func[branch].arm(arm).first);
-    let (mut twins, mut hoisted) = (Twins::with_capacity(func[then].instrs.len()), FxHashSet::default());
+    let (mut twins, mut hoisted) = (Numbering::with_capacity(func[then].instrs.len()), FxHashSet::default());
     for value in candidates(func, cx, then) {
         replacements.update(func, value);
         twins.intern(func, value);
@@ -15,7 +16,8 @@ pub fn hoist(func: &mut Function, cx: &Context, branch: If, replacements: &mut R
     // Twins have the same sources, which are therefore outside the arms or hoisted already.
     for value in candidates(func, cx, otherwise) {
         replacements.update(func, value);
-        if let Some(twin) = twins.find(func, value).filter(|_| !replacements.is_replaced(value)) {
+        if let Some(twin) = twins.slot(func, value).occupant.filter(|_| !replacements.is_replaced(value)) {
+            func.merge_flags(twin, value);
             replacements.set(value, twin);
             if hoisted.insert(twin) {
                 let before = func[branch].before();
@@ -40,5 +42,7 @@ fn candidates(func: &Function, cx: &Context, block: Block) -> Vec<Value> {
             false
         }
     };
-    func[block].instrs.iter().copied().filter(can_lead).collect()
+    let mut leading = func[block].instrs.clone();
+    leading.retain(can_lead);
+    leading
 }

@@ -7,7 +7,7 @@ use crate::ir::{
     Value,
 };
 use crate::passes::Context;
-use crate::passes::twins::same_operation;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -17,6 +17,13 @@ const MAX_DEPTH: u32 = 5;
 /// One operand in each arm, and how many lanes are read.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Operands([Src; 2], u8);
+
+/// Whether two instructions differ at most in their sources.
+#[inline]
+fn same_operation(func: &Function, a: Value, b: Value) -> bool {
+    let (x, y) = (&func[a], &func[b]);
+    (x.op, x.shape, x.flags) == (y.op, y.shape, y.flags) && func.srcs(a).len() == func.srcs(b).len()
+}
 
 /// `uses` is counted when an `if` first needs it.
 pub fn sink(func: &mut Function, cx: &Context, branch: If, uses: &mut Option<SideTable<Value, u32>>) -> bool {

@@ -3,7 +3,8 @@
 //! Each tree of additions and multiplications in a block is flattened into a sum of products. Like terms are merged,
 //! common factors taken out, and pairs that several trees contain computed once, much as in Cooper, Eckhardt and
 //! Kennedy, "Redundancy Elimination Revisited". An e-graph finds the same forms, but needs a number of nodes that is
-//! exponential in the length of a sum. Only trees that gain are rebuilt.
+//! exponential in the length of a sum. Only trees that gain are rebuilt. Before all that, `scales.rs` moves the factors
+//! that several trees share.
 //!
 //! Integers wrap, so all this is exact for them. A float instruction takes part only if it has no flags.
 

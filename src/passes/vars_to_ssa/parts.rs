@@ -99,6 +99,7 @@ impl Parts {
                         parts.note_access(func, value, module.indices[indices].access.unwrap_or_default());
                     }
                     Op::Intrinsic(Intrinsic::CopyDeref, _) => parts.copies.push(value),
+                    Op::Const(_) | Op::ConstLanes(_) => {}
                     op => {
                         calls |= matches!(op, Op::Call(_));
                         parts.pin_sources(func, value);

@@ -1,13 +1,13 @@
 //! Global value numbering: finds an earlier instruction that computes the same thing.
 //!
-//! This is the innermost loop of `rewrite`. The table is open-addressed so that one probe both looks an instruction up
-//! and finds the slot for it, while the rules that run in between are free to borrow the table's owner.
+//! This is the innermost loop of `rewrite` and `gcm`. The table is open-addressed so that one probe both looks an
+//! instruction up and finds the slot for it, while the rules that run in between are free to borrow the table's owner.
 
-use crate::ir::{Function, Handle, Instr, Op, Src, Value};
+use crate::ir::{AluOp, Function, Handle, Instr, Op, Src, Value};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
-/// One instruction for each computation. Flags are no part of the key: the user of the table merges them.
+/// One instruction for each computation. Flags are no part of the key: see [`Function::merge_flags`].
 pub struct Numbering {
     /// A power of two in length, and at most half full.
     slots: Vec<(u32, Option<Value>)>,
@@ -25,10 +25,11 @@ pub struct Slot {
 
 const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
-/// A hash of what an instruction does, apart from its sources. For an ALU instruction, the opcode will do.
+/// A hash of what an instruction does, apart from its sources.
 #[inline]
-pub fn key(instr: &Instr) -> u64 {
+fn key(instr: &Instr) -> u64 {
     match instr.op {
+        Op::Alu(op) => op as u64,
         Op::Const(pattern) => pattern ^ pattern >> 29 ^ u64::from(instr.shape.bits) << 56,
         Op::Deref(deref) => FxBuildHasher.hash_one(deref.kind),
         Op::Intrinsic(op, indices) => (op as u64) << 32 | indices.index() as u64,
@@ -71,8 +72,24 @@ impl Numbering {
 
     /// Looks up an instruction whose sources are final.
     #[inline(always)]
-    pub fn slot(&self, func: &Function, value: Value, key: u64, srcs: &[Src]) -> Slot {
-        self.probe(hash(key, srcs), |other| compute_alike(func, value, other))
+    pub fn slot(&self, func: &Function, value: Value) -> Slot {
+        self.probe(hash(key(&func[value]), func.srcs(value)), |other| compute_alike(func, value, other))
+    }
+
+    /// The same, for an ALU instruction whose parts are at hand.
+    #[inline(always)]
+    pub fn alu_slot(&self, func: &Function, value: Value, op: AluOp, srcs: &[Src]) -> Slot {
+        self.probe(hash(op as u64, srcs), |other| compute_alike(func, value, other))
+    }
+
+    /// The first instruction put in that computes what `value` does, which may be `value` itself.
+    #[inline]
+    pub fn intern(&mut self, func: &Function, value: Value) -> Value {
+        let slot = self.slot(func, value);
+        slot.occupant.unwrap_or_else(|| {
+            self.fill(slot, value);
+            value
+        })
     }
 
     #[inline(always)]
