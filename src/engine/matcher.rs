@@ -24,6 +24,9 @@ pub struct Matched<Id> {
     pub indices: Option<IndicesId>,
 }
 
+/// Is told of each match, with the registers.
+type Found<'a, Id> = dyn FnMut(RuleId, &[Matched<Id>]) + 'a;
+
 /// The matcher's registers, kept between searches.
 pub struct Matcher<Id>(Vec<Matched<Id>>);
 
@@ -43,7 +46,7 @@ impl<Id: Copy + Eq> Matcher<Id> {
         terms: &T,
         (root, node): (Operand<Id>, T::Node),
         admitted: Admitted,
-        found: &mut dyn FnMut(RuleId, &[Matched<Id>]),
+        found: &mut Found<Id>,
     ) {
         if self.0.len() <= index.registers {
             self.0.resize(index.registers + 1, Matched { operand: root, flags: Flags::empty(), indices: None });
@@ -76,7 +79,7 @@ struct Search<'a, T: Terms> {
     index: &'a Index,
     terms: &'a T,
     registers: &'a mut [Matched<T::Id>],
-    found: &'a mut dyn FnMut(RuleId, &[Matched<T::Id>]),
+    found: &'a mut Found<'a, T::Id>,
     steps_left: u32,
 }
 

@@ -87,14 +87,14 @@ impl Function {
     pub fn is_fixed_sample(&self, module: &Module, value: Value) -> bool {
         let Op::Tex(tex) = self[value].op else { return false };
         let tex = &module.textures[tex];
-        let is_fixed = |(role, src): (&Box<str>, &Src)| match &**role {
+        let is_fixed = |role: &str, src: &Src| match role {
             "texture_deref" | "sampler_deref" => {
                 self[src.value].deref().is_some_and(|deref| matches!(deref.kind, DerefKind::Var(_)))
             }
             role => matches!(role, "coord" | "bias" | "lod" | "ddx" | "ddy" | "comparator" | "offset" | "projector"),
         };
         matches!(&*tex.op, "tex" | "txb" | "txl" | "txd" | "tg4")
-            && tex.roles.iter().zip(self.srcs(value)).all(is_fixed)
+            && tex.roles.iter().zip(self.srcs(value)).all(|(role, src)| is_fixed(role, src))
     }
 
     /// Whether a value is a cast of a deref to the type and modes that it has already.
