@@ -133,6 +133,5 @@ fn most_planted_miscompiles_are_caught() {
         }
     }
     println!("caught {caught} of {planted}; {idle} of the rest are in dead code");
-    // Random code hides more faults than real code does, behind masks, clamps and selects.
-    assert!(caught * 100 >= (planted - idle) * if folder.is_some() { 90 } else { 70 });
+    assert!(caught * 100 >= (planted - idle) * 90);
 }
