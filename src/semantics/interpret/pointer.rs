@@ -3,7 +3,7 @@
 use super::action::{Action, plain};
 use super::address::{Address, Space, footprint, stride};
 use super::machine::{Frame, Machine};
-use super::{Marks, Tracked};
+use super::{Marks, OnUndefined, Tracked};
 use crate::ir::{BaseType, Deref, DerefKind, Handle, Intrinsic, Modes, Op, Type, TypeKind, Value, Var};
 
 /// The distance between the buffers of a descriptor array.
@@ -83,7 +83,8 @@ impl Machine<'_, '_, '_> {
                         self.names.insert(array.branch(0), self.describe(frame, frame.func.arg(link, 0), lane));
                     }
                     let reach = self.reach.entry(array.branch(0)).or_default();
-                    *reach = if index.is_defined() { index.pattern.max(*reach) } else { u64::MAX };
+                    let has_value = index.is_defined() || self.settings.on_undefined == OnUndefined::CarryOn;
+                    *reach = if has_value { index.pattern.max(*reach) } else { u64::MAX };
                 }
             }
             link = frame.func.arg(link, 0);

@@ -161,7 +161,9 @@ impl Mismatch {
     /// Whether the second shader rounds what the first computes exactly. Its own rounding is then no excuse.
     pub fn is_lost_exactness(&self) -> bool {
         let Self::Event(AtEvent { want, got, .. }) = *self else { return false };
-        let is_rounded = |(a, b): (f64, f64)| (a - b).abs() <= 2.0 * f64::from(got.error);
+        let is_rounded = |(a, b): (f64, f64)| {
+            (a - b).abs() <= 2.0 * f64::from(got.error) && f64::from(got.error) <= useful_bound(got)
+        };
         !want.marks.contains(Marks::INEXACT) && self.is_slight() && floats(want, got).is_some_and(is_rounded)
     }
 
