@@ -106,24 +106,27 @@ impl Function {
     }
 
     /// Whether a pointer is a fixed place within an input, the push constants or a statically bound uniform block.
-    fn is_always_readable(&self, module: &Module, mut pointer: Value) -> bool {
+    fn is_always_readable(&self, module: &Module, pointer: Value) -> bool {
+        let whole = self.fixed_within(module, pointer);
+        self[whole].deref().is_some_and(|deref| match deref.kind {
+            DerefKind::Var(_) => Modes::READ_ONLY.contains(deref.modes),
+            DerefKind::Cast(_) => deref.modes == Modes::UBO && self.is_fixed_descriptor(self.arg(whole, 0)),
+            _ => false,
+        })
+    }
+
+    /// The outermost pointer from which members and constant indices that are in range lead to `pointer`.
+    pub fn fixed_within(&self, module: &Module, mut pointer: Value) -> Value {
         while let Some(deref) = self[pointer].deref() {
-            let parent = || self.arg(pointer, 0);
+            let length = || self[self.arg(pointer, 0)].deref().and_then(|array| module.types.length(array.ty));
             match deref.kind {
-                DerefKind::Var(_) => return Modes::READ_ONLY.contains(deref.modes),
-                DerefKind::Cast(_) => return deref.modes == Modes::UBO && self.is_fixed_descriptor(parent()),
                 DerefKind::Member(_) => {}
-                DerefKind::Element(index) => {
-                    let length = self[parent()].deref().and_then(|array| module.types.length(array.ty));
-                    if length.is_none_or(|length| index as u32 >= length) {
-                        return false;
-                    }
-                }
-                _ => return false,
+                DerefKind::Element(index) if length().is_some_and(|length| (index as u32) < length) => {}
+                _ => break,
             }
-            pointer = parent();
+            pointer = self.arg(pointer, 0);
         }
-        false
+        pointer
     }
 
     /// Whether a value is the first descriptor of a binding. Later ones of an array may be left unbound.

@@ -5,8 +5,8 @@ use super::dead_cf::when_tidy;
 use super::speculate::{redefine_as_select, speculation_cost};
 use super::{Context, OptionKind, OptionSpec, Pass, Run};
 use crate::ir::{
-    AluOp, Arm, Block, BranchHint, Builder, Changed, Construct, Cost, Flags, Function, If, Intrinsic, Op, Shape, Src,
-    Value, Visit,
+    AluOp, Arm, Block, BranchHint, Builder, Changed, Construct, Cost, Deref, DerefKind, Flags, Function, If, Intrinsic,
+    Modes, Op, Purity, Shape, Src, Value, Visit,
 };
 
 pub static PASS: Pass = Pass {
@@ -37,6 +37,8 @@ pub struct Limits {
 
 /// How many times the limit an `if` may cost when its author asked for it to be flattened.
 const HINTED_FACTOR: Cost = 8;
+/// How many instructions before an `if` are searched for a load that vouches for one inside it.
+const MAX_LOOK_BACK: usize = 64;
 
 pub fn flatten(func: &mut Function, cx: &mut Context, limits: Limits) -> Changed {
     when_tidy(func, cx, |func, cx| {
@@ -66,7 +68,7 @@ fn flattenable_arms(func: &Function, cx: &Context, branch: If, limits: Limits) -
         return None;
     }
     for &value in arms.iter().flat_map(|&arm| &func[arm].instrs) {
-        if limits.samples && func.is_fixed_sample(cx.module, value) {
+        if limits.samples && func.is_fixed_sample(cx.module, value) || reads_known_element(func, cx, branch, value) {
             budget = budget.checked_sub(cx.target.cost(func[value].op, func[value].shape))?;
         } else if conditional_form(func, value).is_none() {
             budget = budget.checked_sub(speculation_cost(func, cx, &[value])?)?;
@@ -74,6 +76,21 @@ fn flattenable_arms(func: &Function, cx: &Context, branch: If, limits: Limits) -
     }
     let mut selected = func[func[branch].after()].phis.iter().flat_map(|&phi| func.srcs(phi));
     selected.all(|src| func[src.value].deref().is_none()).then_some(arms)
+}
+
+/// Whether an instruction loads part of a read-only array element, another part of which is loaded just before an `if`.
+/// That shows the index to be in range, whichever way the `if` goes.
+fn reads_known_element(func: &Function, cx: &Context, branch: If, value: Value) -> bool {
+    let element_of = |load: Value| {
+        (func[load].intrinsic() == Some(Intrinsic::LoadDeref)).then(|| func.fixed_within(cx.module, func.arg(load, 0)))
+    };
+    let is_indexed = |deref: Deref| deref.kind == DerefKind::DynamicElement && Modes::READ_ONLY.contains(deref.modes);
+    element_of(value).is_some_and(|element| {
+        let mut before = func[func[branch].before()].instrs.iter().rev().take(MAX_LOOK_BACK);
+        func[element].deref().is_some_and(is_indexed)
+            && func.purity(cx.module, value) == Purity::Pure
+            && before.any(|&earlier| element_of(earlier) == Some(element))
+    })
 }
 
 /// The form of a discard that takes a condition.

@@ -3,14 +3,22 @@
 //! `dot(v * s, w)` becomes `dot(v, w) * s`. In `normalize(m * normalize(v))` the inner scale cancels, and is not needed
 //! at all. The values that are a power of the scale times something that does not depend on it form a region, which is
 //! computed without the scale; those of its values that others read are then multiplied.
+//!
+//! A shader may normalize a vector just to keep it in range, as between the steps of a power iteration. So a scale
+//! cancels only where what is then squared is a product of at most two of the shader's inputs.
 
 use crate::ir::{AluOp, Block, Builder, Flags, Function, Op, SideTable, Src, Value};
 use crate::semantics::float_value;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// How many instructions after a scale are looked at, and how many of them its region can hold.
 const WINDOW: usize = 256;
 const MAX_REGION: usize = 64;
+/// The highest power of the inputs that a root or a reciprocal may be left with. Inputs up to 10^9 then stay in range.
+const MAX_POWER: i32 = 4;
+/// How many definitions deep that power is worked out.
+const MAX_DEPTH: u32 = 48;
 
 /// An instruction whose result is the scale, raised to `degree`, times the rest.
 #[derive(Clone, Copy)]
@@ -60,6 +68,34 @@ fn is_free(func: &Function, value: Value) -> bool {
     instr.shape.lanes == 1 && instr.shape.bits >= 32 && instr.flags.is_empty()
 }
 
+/// Roughly, the power of the inputs that a value grows with. An input is whatever is not worked out by float arithmetic.
+fn power(func: &Function, value: Value, depth: u32, known: &mut FxHashMap<Value, i32>) -> Option<i32> {
+    if let Some(&power) = known.get(&value) {
+        return Some(power);
+    }
+    let mut of = |index: usize| power(func, func.arg(value, index), depth.checked_sub(1)?, known);
+    let furthest = |a: i32, b: i32| if a.abs() > b.abs() { a } else { b };
+    let power = match func[value].alu() {
+        Some(AluOp::Fmul) => of(0)? + of(1)?,
+        Some(AluOp::Ffma) => furthest(of(0)? + of(1)?, of(2)?),
+        Some(AluOp::Fadd | AluOp::Fsub | AluOp::Fmin | AluOp::Fmax) => furthest(of(0)?, of(1)?),
+        Some(AluOp::Bcsel) => furthest(of(1)?, of(2)?),
+        Some(AluOp::Fneg | AluOp::Fabs | AluOp::Mov) => of(0)?,
+        Some(AluOp::Frcp) => -of(0)?,
+        Some(AluOp::Fsqrt) => of(0)? / 2,
+        Some(AluOp::Frsq) => -of(0)? / 2,
+        Some(AluOp::Fsat | AluOp::Fsin | AluOp::Fcos | AluOp::Ffract) => 0,
+        // A constant counts as one input for each 10^9 of its size.
+        _ => match func.const_lane(value, 0).map(|pattern| float_value(pattern, func[value].shape.bits)) {
+            Some(constant) => (libm::frexp(constant).1 as f64 / 30.0).round() as i32,
+            None => 1,
+        },
+    };
+    let power = Some(power).filter(|power| power.abs() < 1 << 16)?;
+    known.insert(value, power);
+    Some(power)
+}
+
 impl<'a> Scales<'a> {
     /// `uses` is kept up to date.
     pub fn new(uses: &'a mut SideTable<Value, u32>, tried: Tried) -> Self {
@@ -83,7 +119,7 @@ impl<'a> Scales<'a> {
             func[block].instrs.push(value);
             if self.is_scale(func, value) {
                 let length = self.grow(func, value, &ahead);
-                if self.peel(func) {
+                if self.peel(func) && self.stays_in_range(func, value) {
                     let (old, mut new) = (ahead.split_off(ahead.len() - length), Vec::new());
                     old.iter()
                         .rev()
@@ -179,6 +215,14 @@ impl<'a> Scales<'a> {
             }
         }
         added < saved
+    }
+
+    fn stays_in_range(&self, func: &Function, scale: Value) -> bool {
+        let mut powers = FxHashMap::from_iter([(scale, 0)]);
+        self.members.iter().filter(|member| member.is_kept).all(|&Member { value, .. }| {
+            !matches!(func[value].alu(), Some(AluOp::Frsq | AluOp::Fsqrt | AluOp::Frcp))
+                || power(func, func.arg(value, 0), MAX_DEPTH, &mut powers).is_some_and(|power| power.abs() <= MAX_POWER)
+        })
     }
 
     /// Places an instruction after the scale, or what stands for it.
