@@ -155,6 +155,15 @@ fn what_the_first_leaves_undefined_is_not_compared() {
 }
 
 #[test]
+fn an_undefined_value_cannot_pass_for_a_flag_or_a_large_number() {
+    let select = |flag| format!("1 %c = {flag}; 32 %r = bcsel %c, %x, %y");
+    assert_differ(&select("ieq %i, %i"), &select("undefined"));
+    assert_differ(&select("ine %i, %i"), &select("undefined"));
+    let clamped = |number| format!("32 %n = {number}; 32 %r = fsat %n");
+    assert_differ(&clamped("u2f32 %two"), &clamped("undefined"));
+}
+
+#[test]
 fn operations_across_lanes_must_keep_their_place() {
     for operation in ["32 %v = @ddx (%x)", "32 %v = @reduce (%i) (reduction_op=iadd, cluster_size=0)"] {
         let guarded = |outside, inside| {

@@ -153,7 +153,7 @@ impl Machine<'_, '_, '_> {
         if space == Space::Private {
             let invocation = &self.invocations[lane];
             return invocation.private.read(address, bits, &mut |at, bits| {
-                if invocation.zeroed.contains(&at.root_of()) { Tracked::int(bits, 0) } else { Tracked::undefined(bits) }
+                if invocation.zeroed.contains(&at.root_of()) { Tracked::int(bits, 0) } else { self.inputs.junk(bits) }
             });
         }
         if !space.is_visible() {

@@ -128,6 +128,11 @@ impl<'a> Inputs<'a> {
         Some(value)
     }
 
+    /// What an `undef` or an unwritten local holds in this run.
+    pub(super) fn junk(&self, bits: u8) -> Tracked {
+        Tracked::junk(bits, mix(self.seed.base(), 0))
+    }
+
     /// A value in the seed's style. Data is what buffers and images hold, as opposed to sizes and settings.
     pub(super) fn value(&self, key: u64, bits: u8, is_float: bool, is_data: bool) -> Tracked {
         match bits {

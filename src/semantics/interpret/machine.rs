@@ -333,7 +333,7 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
                     Tracked::int(bits, func.op_lane(op, component as u8).unwrap_or(0))
                 });
             }
-            Op::Undef => frame.define(value, active, |_, _, _| Tracked::undefined(bits)),
+            Op::Undef => frame.define(value, active, |_, _, _| self.inputs.junk(bits)),
             Op::Deref(deref) => self.point(frame, value, deref, action),
             Op::Tex(tex) => self.sample(frame, value, &self.module.textures[tex]),
             Op::UnknownAlu(name) => self.uninterpreted(frame, value, &self.module.names[name]),

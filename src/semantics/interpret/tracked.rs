@@ -23,6 +23,9 @@ bitflags::bitflags! {
     }
 }
 
+/// True and huge, then false and, as a float, below 1. Either alone would sometimes do what the right value does.
+const JUNK: [u64; 2] = [0x4B5D_4B5D_4B5D_4B5D, 0x3E7C_3E7C_3E7C_367C];
+
 /// One lane of a value in one invocation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tracked {
@@ -52,7 +55,17 @@ impl Tracked {
 
     /// An undefined value, whose bits are unlikely to pass for a right one.
     pub fn undefined(bits: u8) -> Self {
-        Self::int(bits, 0x4B5D_4B5D_4B5D_4B5D).marked(Marks::UNDEFINED)
+        Self::junk(bits, 0)
+    }
+
+    /// One of the undefined values. Any number will do for `choice`.
+    pub fn junk(bits: u8, choice: u64) -> Self {
+        Self::int(bits, JUNK[(choice % JUNK.len() as u64) as usize]).marked(Marks::UNDEFINED)
+    }
+
+    /// Whether it is undefined, and has no bits worth showing.
+    pub fn is_junk(self) -> bool {
+        !self.is_defined() && JUNK.iter().any(|&junk| self.word() == Word::new(self.bits, junk))
     }
 
     #[inline]

@@ -218,8 +218,7 @@ impl Mismatch {
             event.place.map_or(event.label.clone(), |place| format!("{} on {}", event.label, name(place)))
         });
         let got = Tracked { marks: (at.got.marks - Marks::UNDEFINED) | (at.want.marks & Marks::FLOAT), ..at.got };
-        let got =
-            if at.got.word() == Tracked::undefined(got.bits).word() { "undefined".into() } else { got.to_string() };
+        let got = if at.got.is_junk() { at.got } else { got };
         let what = match at.site {
             Site::Kind => format!("`{old}` before, `{new}` after"),
             Site::Operand(index) => format!("operand {index} of `{old}` is {} before and {got} after", at.want),
