@@ -57,6 +57,8 @@ pub enum Clause<'s> {
 #[derive(Debug)]
 pub struct Definition<'s> {
     pub name: Name<'s>,
+    /// Whether only its own file sees it.
+    pub is_local: bool,
     pub params: Vec<Name<'s>>,
     pub body: Syntax<'s>,
 }

@@ -1,6 +1,7 @@
 //! The first sweep over rule files: gathers all that has a name, so that the order of files and items does not matter.
 
 use super::ast::{Definition, Item, Name, TargetSyntax};
+use super::expand::Definitions;
 use super::parse::doc_comment;
 use super::{PipelineSyntax, Problem, Sources, Span, target};
 use crate::ir::Target;
@@ -21,7 +22,7 @@ pub struct Declarations<'a, 's> {
     pub problems: Vec<Problem>,
     pub defined: FxHashMap<(Layer, &'static str, &'s str, &'s str), Span>,
     pub groups: IndexSet<Arc<str>>,
-    pub definitions: IndexMap<&'s str, &'a Definition<'s>>,
+    pub definitions: Definitions<'a, 's>,
     pub pipelines: IndexMap<String, PipelineSyntax>,
     pub targets: Vec<Target>,
     /// Where the rule that counts under each group and name stands.
@@ -69,9 +70,14 @@ impl<'a, 's> Declarations<'a, 's> {
                 {
                     self.problems.push(Problem::new(name.span, "a `for` can hold only rules, examples and groups"));
                 }
+                Item::Definition(definition @ Definition { name, is_local: true, .. }) => {
+                    if let Some(first) = self.definitions.insert((name.text, Some(name.span.source)), definition) {
+                        self.refuse_duplicate("definition", *name, first.name.span);
+                    }
+                }
                 Item::Definition(definition) => {
                     self.define(layer, "definition", "", definition.name);
-                    self.definitions.insert(definition.name.text, definition);
+                    self.definitions.insert((definition.name.text, None), definition);
                 }
                 Item::Pipeline(name, steps) => {
                     self.define(layer, "pipeline", "", *name);
@@ -96,8 +102,12 @@ impl<'a, 's> Declarations<'a, 's> {
 
     fn define(&mut self, layer: Layer, what: &'static str, group: &'s str, name: Name<'s>) {
         if let Some(first) = self.defined.insert((layer, what, group, name.text), name.span) {
-            let problem = Problem::new(name.span, format!("duplicate name: {what} `{}` is defined twice", name.text));
-            self.problems.push(problem.label(first, "it is first defined here"));
+            self.refuse_duplicate(what, name, first);
         }
+    }
+
+    fn refuse_duplicate(&mut self, what: &str, name: Name, first: Span) {
+        let problem = Problem::new(name.span, format!("duplicate name: {what} `{}` is defined twice", name.text));
+        self.problems.push(problem.label(first, "it is first defined here"));
     }
 }

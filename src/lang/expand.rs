@@ -1,7 +1,7 @@
 //! Puts the values of template variables, and the bodies of definitions, in place of their names.
 
 use super::ast::{Definition, Kind, Name, Syntax};
-use super::{Problem, Span};
+use super::{Problem, SourceId, Span};
 use indexmap::IndexMap;
 
 /// How deep a pattern or expression may be after expansion. It also stops a definition that uses itself.
@@ -12,18 +12,22 @@ const MAX_TERMS: usize = 2_000_000;
 /// Names with what they stand for. The last binding of a name counts.
 pub type Scope<'s> = Vec<(&'s str, Syntax<'s>)>;
 
+/// By name and, for a local one, by file.
+pub type Definitions<'a, 's> = IndexMap<(&'s str, Option<SourceId>), &'a Definition<'s>>;
+
 pub struct Expander<'a, 's> {
-    definitions: &'a IndexMap<&'s str, &'a Definition<'s>>,
+    definitions: &'a Definitions<'a, 's>,
     terms_left: usize,
 }
 
 impl<'a, 's> Expander<'a, 's> {
-    pub fn new(definitions: &'a IndexMap<&'s str, &'a Definition<'s>>) -> Self {
+    pub fn new(definitions: &'a Definitions<'a, 's>) -> Self {
         Self { definitions, terms_left: MAX_TERMS }
     }
 
-    pub fn defined_names(&self) -> impl Iterator<Item = &'s str> {
-        self.definitions.keys().copied()
+    /// The definitions that a file can use.
+    pub fn defined_names(&self, file: SourceId) -> impl Iterator<Item = &'s str> {
+        self.definitions.keys().filter(move |(_, home)| home.is_none_or(|home| home == file)).map(|&(name, _)| name)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -79,7 +83,8 @@ impl<'a, 's> Expander<'a, 's> {
             Kind::Call(name, arguments) => (*name, arguments),
             _ => return Ok(()),
         };
-        let Some(definition) = self.definitions.get(name.text) else { return Ok(()) };
+        let find = |home| self.definitions.get(&(name.text, home));
+        let Some(definition) = find(Some(name.span.source)).or_else(|| find(None)) else { return Ok(()) };
         if arguments.len() != definition.params.len() {
             // A bare name is a variable, unless a definition without parameters has it.
             if let Kind::Name(_) = syntax.kind {

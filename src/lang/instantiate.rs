@@ -135,7 +135,7 @@ impl<'s> Compiler<'_, 's> {
             && problem.message.starts_with("unknown")
         {
             let name = &self.sources[span.source].text[span.range()];
-            problem.notes.extend(did_you_mean(name, self.expander.defined_names()));
+            problem.notes.extend(did_you_mean(name, self.expander.defined_names(span.source)));
         }
         problem
     }

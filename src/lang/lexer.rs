@@ -72,6 +72,8 @@ pub enum Token<'s> {
     #[token("//", |lexer| skip_until(lexer, |c| c == '\n' || c == '\r'))]
     #[token("/*", block_comment)] Blank,
 
+    /// `local` before a definition. Elsewhere it is a name, so the lexer itself never gives this.
+    Local,
     /// Text that is no token. The parser reports it, and carries on after the next `;`.
     Invalid,
 }

@@ -60,6 +60,11 @@ fn tokenize(source: SourceId, text: &str) -> Result<Tokens<'_>, Problem> {
             return Err(Problem::new(Span::new(source, range.start..range.start + 2), "this comment is never closed"));
         }
         let token = token.unwrap_or(Token::Invalid);
+        if let (Token::Pattern | Token::Predicate | Token::Constant, Some((_, last @ Token::Name("local"), _))) =
+            (token, tokens.last_mut())
+        {
+            *last = Token::Local;
+        }
         statement_tokens += 1;
         match token {
             Token::LeftParen | Token::LeftBrace => nesting += 1,

@@ -259,6 +259,19 @@ fn definitions_stand_for_their_bodies() {
 }
 
 #[test]
+fn a_local_definition_belongs_to_its_file() {
+    let base = source("base.rules", "local constant step = 1; rule r: ineg(local) => iadd(inot(local), step);");
+    let added = source("added.rules", "constant step = 2; rule r: iadd(x, x) => imul(x, step);");
+    let sides = |library: Library| library.rules.items().iter().map(|rule| rule.rhs.clone()).collect::<Vec<_>>();
+    let plain = load("rule a: ineg(x) => iadd(inot(x), 1); rule b: iadd(x, x) => imul(x, 2);");
+    assert_eq!(sides(Library::load(&base, &added).unwrap()), sides(plain));
+    assert_refused(&[
+        ("rule r: irem(x, d) => signed_remainder(x, d);", "unknown opcode `signed_remainder`"),
+        ("local constant one = 1; local constant one = 1;", "`one` is defined twice"),
+    ]);
+}
+
+#[test]
 fn a_rule_applies_at_the_sizes_where_it_is_well_typed() {
     for (rule, sizes) in [
         ("iadd(x, 0) => x", "8 or 16 or 32 or 64"),
@@ -310,7 +323,7 @@ fn a_condition_prints_as_text_that_parses_again() {
     let library = Library::builtin();
     let rules = library.rules.items().iter().filter(|rule| rule.condition.is_some() && rule.instance.is_empty());
     let mut count = 0;
-    for rule in rules {
+    for rule in rules.filter(|rule| !library.sources[rule.span.source].text.contains("local pattern")) {
         let (sides, _) = library.text(rule.span).rsplit_once(" if ").unwrap();
         let again = load(&format!("{sides} if {};", rule.condition.as_ref().unwrap().text(&rule.bindings)));
         let [first, second] =
