@@ -66,7 +66,6 @@ pub fn run(args: Args) -> Outcome {
             let (rule, finding) = (&library.rules[id], finding?);
             progress.bar.inc(1);
             let is_real = matches!(finding, Finding::Proved { over_reals: true, .. });
-            let change = is_real.then(|| special_change(rule)).flatten();
             let (kind, remark) = match &finding {
                 Finding::Vacuous { is_whole_line: false } => return Ok(()),
                 Finding::Proved { unneeded, .. } if !unneeded.is_empty() => {
@@ -84,7 +83,9 @@ pub fn run(args: Args) -> Outcome {
             progress.bar.suspend(|| {
                 if args.verbose || !is_plain {
                     print(&format!("{}: {rule}: {}{remark}\n", library.place(rule.span), KINDS[kind]))?;
-                    change.iter().try_for_each(|change| print(&format!("    {change}\n")))?;
+                    if is_real && let Some(change) = special_change(rule) {
+                        print(&format!("    {change}\n"))?;
+                    }
                 }
                 if let Finding::Refuted(refutation) = &finding {
                     in_colour(|out| _ = Errors::new(library.sources.clone(), vec![refutation.problem(rule)]).emit(out));
