@@ -1,7 +1,6 @@
 //! The IR as [`Terms`], with what both drivers learn on their walk down the dominator tree.
 
 use super::compiled::CompiledRule;
-
 use super::index::Index;
 use super::plan::{Drafts, Part, Plan};
 use super::terms::{Form, Operand, Terms};
@@ -35,7 +34,8 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// `swept` is [`Analyses::swept`](crate::analysis::Analyses::swept). `reads_facts` says whether to work out what the conditions of `if`s imply.
+    /// `swept` is [`Analyses::swept`](crate::analysis::Analyses::swept). `reads_facts` says whether to work out
+    /// what the conditions of `if`s imply.
     #[inline]
     pub fn new(
         func: &'a mut Function,

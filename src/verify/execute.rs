@@ -1,9 +1,7 @@
 //! Runs one shader, and tells what it did in words.
 
 use crate::ir::{FunctionId, Op, Shader, SideTable, Target, Value};
-use crate::semantics::{
-    Event, Failure, Fate, Given, Hints, Inputs, Marks, Program, Run, Seed, Settings, Tracked, interpret,
-};
+use crate::semantics::{Event, Failure, Given, Hints, Inputs, Marks, Program, Run, Seed, Settings, Tracked, interpret};
 use std::fmt::{self, Write};
 
 #[derive(Clone, Debug)]
@@ -141,9 +139,8 @@ impl fmt::Display for Execution {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (lane, record) in self.run.invocations.iter().enumerate() {
             writeln!(f, "invocation {lane}")?;
-            let given_up = if let Fate::Undefined(why) = record.fate { Some(why) } else { None };
             record.events.iter().try_for_each(|event| self.write_event(f, event))?;
-            given_up.map_or(Ok(()), |why| writeln!(f, "    stopped: {why}"))?;
+            record.given_up().map_or(Ok(()), |why| writeln!(f, "    stopped: {why}"))?;
         }
         writeln!(f, "executed cost {} in {} invocations", self.cost, self.run.invocations.len())
     }

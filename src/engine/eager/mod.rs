@@ -4,7 +4,6 @@
 //! finishes at once. Of the rules that match, the one that saves the most wins.
 
 mod apply;
-
 mod operands;
 
 use super::filter::{Admitted, Symbol};
@@ -20,7 +19,6 @@ use crate::ir::{
     sign_extend,
 };
 use crate::lang::RuleId;
-
 use smallvec::SmallVec;
 
 /// Rules that kept rewriting one another's results.

@@ -3,7 +3,6 @@
 use crate::analysis::Numbering;
 use crate::ir::{Arm, Block, Function, If, Intrinsic, Purity, Replacements, Value};
 use crate::passes::Context;
-
 use rustc_hash::FxHashSet;
 
 pub fn hoist(func: &mut Function, cx: &Context, branch: If, replacements: &mut Replacements) {

@@ -7,7 +7,6 @@ use crate::ir::{
     Value,
 };
 use crate::passes::Context;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 

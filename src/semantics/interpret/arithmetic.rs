@@ -4,10 +4,7 @@ use super::address::{digest, mix};
 use super::machine::{Frame, Machine};
 use super::{Marks, Outcomes, Tracked};
 use crate::ir::{AluOp, BaseType, Flags, Value, bit_mask};
-use crate::semantics::{apply, apply_lane};
-
-/// No opcode that works lane by lane has more sources.
-const MAX_LANE_SOURCES: usize = 4;
+use crate::semantics::{MAX_LANE_SOURCES, apply, apply_lane};
 
 impl Machine<'_, '_, '_> {
     pub(super) fn arithmetic(&mut self, frame: &mut Frame, value: Value, op: AluOp) -> Outcomes {

@@ -43,6 +43,11 @@ pub struct Record {
 }
 
 impl Record {
+    /// Why the invocation was given up, if it was.
+    pub fn given_up(&self) -> Option<&'static str> {
+        if let Fate::Undefined(why) = self.fate { Some(why) } else { None }
+    }
+
     /// All that the invocation published, in no order.
     pub fn values(&self) -> impl Iterator<Item = Tracked> {
         self.events.iter().flat_map(|event| {

@@ -150,7 +150,7 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
         self.initialize(&self.module.globals, None);
         let entry = self.program.shader.entry_point().ok_or_else(|| Failure::Unsupported("it has no code".into()));
         let failure = entry.and_then(|entry| self.call(entry, Vec::new(), 0)).err();
-        let ends = |invocation: &&mut Invocation| !matches!(invocation.record.fate, Fate::Undefined(_));
+        let ends = |invocation: &&mut Invocation| invocation.record.given_up().is_none();
         for invocation in self.invocations.iter_mut().filter(|_| failure.is_none()).filter(ends) {
             let keeps_outputs = !invocation.is_discarded() && self.inputs.hints.stage != Stage::Geometry;
             let spaces = [Space::Output, Space::Ssbo, Space::Global, Space::Image];

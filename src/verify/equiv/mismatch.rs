@@ -1,6 +1,6 @@
 //! The places where two runs differ, and whether rounding can account for each.
 
-use crate::semantics::{Address, Event, Fate, Marks, Program, Run, Space, Tracked, Writes, epsilon};
+use crate::semantics::{Address, Event, Marks, Program, Run, Space, Tracked, Writes, epsilon};
 
 /// Inexact results may be this many steps apart even if no rounding was seen, since constants may have been folded.
 const FREE_STEPS: f64 = 4.0;
@@ -48,7 +48,7 @@ pub fn mismatches(before: &Run, after: &Run, second: &Program) -> Vec<Mismatch> 
     let mut found = Vec::new();
     let mut is_whole = before.failure.is_none();
     for (lane, (old, new)) in before.invocations.iter().zip(&after.invocations).enumerate() {
-        is_whole &= !matches!(old.fate, Fate::Undefined(_));
+        is_whole &= old.given_up().is_none();
         for (index, (old, new)) in old.events.iter().zip(&new.events).enumerate() {
             let mut note = |site, want, got| found.push(Mismatch::Event(AtEvent { lane, index, site, want, got }));
             if !is_same_kind(old, new) {
@@ -179,7 +179,7 @@ impl Mismatch {
         let (calm, shaken) = (&plain.invocations[at.lane], &noisy.invocations[at.lane]);
         let goes_alike = shaken.events.len() > at.index
             && (0..=at.index).all(|index| is_same_kind(&calm.events[index], &shaken.events[index]));
-        if !goes_alike || shaken.fate != calm.fate && matches!(shaken.fate, Fate::Undefined(_)) {
+        if !goes_alike || shaken.fate != calm.fate && shaken.given_up().is_some() {
             return true;
         }
         let (calm, shaken) = (&calm.events[at.index], &shaken.events[at.index]);

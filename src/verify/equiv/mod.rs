@@ -192,8 +192,7 @@ impl Search<'_> {
 
     /// Runs the second shader. Gives a reason if the runs cannot tell, and fails with a description if they differ.
     fn compare(&mut self, before: &Run, inputs: &mut Inputs) -> Result<Option<String>, String> {
-        let given_up =
-            before.invocations.iter().zip(0..).filter(|(record, _)| matches!(record.fate, Fate::Undefined(_)));
+        let given_up = before.invocations.iter().zip(0..).filter(|(record, _)| record.given_up().is_some());
         let excused = given_up.fold(0, |mask, (_, lane)| mask | 1 << lane);
         let is_cut_short = before.failure.is_some();
         let step_limit = if is_cut_short { before.steps } else { 10 * before.steps + STEP_LIMIT };
@@ -236,9 +235,8 @@ impl Search<'_> {
 }
 
 fn unusable(run: &Run) -> Option<String> {
-    let given_up = |record: &Record| if let Fate::Undefined(why) = record.fate { Some(why) } else { None };
     let all_given_up =
-        || run.invocations.iter().map(given_up).collect::<Option<Vec<_>>>()?.first().map(|&why| why.into());
+        || run.invocations.iter().map(Record::given_up).collect::<Option<Vec<_>>>()?.first().map(|&why| why.into());
     run.failure.as_ref().map(Failure::to_string).or_else(all_given_up)
 }
 

@@ -29,9 +29,9 @@ enum Fault {
 
 /// Runs [`edge_test`](super::edge_test) on the enabled rules that do not come from a built-in file or a copy of one.
 ///
-/// It fails if a rule is wrong on plain edge values, or too large to test.
-/// It gives those that are wrong only in the finer round, which should
-/// not be applied either. Rules that pass are noted in the folder `cache`, and are not tested again.
+/// It fails if a rule is wrong on plain edge values, or too large to test. It gives those that are wrong only in the
+/// finer round, which should not be applied either. Rules that pass are noted in the folder `cache`, and are not tested
+/// again.
 pub fn test_loaded_rules(library: &Library, cache: Option<&Path>) -> Result<Vec<RuleId>, WrongRules> {
     let is_own: Vec<_> = library.sources.handles().filter(|&source| !library.is_builtin(source)).collect();
     let is_due = |&id: &RuleId| !library.rules[id].disabled && is_own.contains(&library.rules[id].span.source);
