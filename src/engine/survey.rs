@@ -8,7 +8,7 @@ use super::uses::Uses;
 use crate::analysis::{FactTable, FloatFacts, IntFacts};
 use crate::ir::{
     AluOp, Arm, Block, Cfg, Construct, Function, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src,
-    Swizzle, Value,
+    Swizzle, Value, sift,
 };
 use crate::lang::{PhiView, TermKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -124,8 +124,8 @@ impl<'a> Survey<'a> {
             let (mut phis, mut instrs) =
                 (std::mem::take(&mut self.func[block].phis), std::mem::take(&mut self.func[block].instrs));
             let before = phis.len() + instrs.len();
-            phis.retain(|&phi| !self.replacements.is_replaced(phi));
-            instrs.retain(|&value| self.is_live(value) && self.homes[value].is_none_or(|home| home == block));
+            sift(&mut phis, |phi| !self.replacements.is_replaced(phi));
+            sift(&mut instrs, |value| self.is_live(value) & (self.homes[value].unwrap_or(block) == block));
             // The walk has brought the rest up to date, but for back edges and for the blocks that it never reached.
             let stale = if self.cfg.is_reachable(block) { &[][..] } else { &instrs };
             phis.iter().chain(stale).for_each(|&value| self.replacements.update(self.func, value));

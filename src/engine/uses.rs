@@ -38,9 +38,7 @@ impl Uses {
                 uses.counts[func[branch].condition] += 1;
             }
             for &value in func[block].instrs.iter().rev() {
-                if uses.is_live(func, module, value) {
-                    func.srcs(value).iter().for_each(|src| uses.counts[src.value] += 1);
-                }
+                func.count_sources(value, uses.is_live(func, module, value), &mut uses.counts);
             }
         }
         uses

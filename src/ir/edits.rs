@@ -3,6 +3,17 @@
 use super::{Block, Builder, Changed, Function, Value};
 use rustc_hash::FxHashMap;
 
+/// Like [`Vec::retain`], without a branch for each value: which instructions stay is too irregular to be predicted.
+#[inline(always)]
+pub fn sift(values: &mut Vec<Value>, mut stays: impl FnMut(Value) -> bool) {
+    let (all, mut kept) = (&mut values[..], 0);
+    for index in 0..all.len() {
+        all[kept] = all[index];
+        kept += usize::from(stays(all[index]));
+    }
+    values.truncate(kept);
+}
+
 #[derive(Default)]
 struct Edit {
     before: Vec<Value>,

@@ -132,6 +132,23 @@ impl Function {
         &mut self.srcs[range]
     }
 
+    /// Adds to the count of each source of an instruction, unless `counts_as_user` is false.
+    #[inline(always)]
+    pub fn count_sources(&self, value: Value, counts_as_user: bool, counts: &mut SideTable<Value, u32>) {
+        let range = self.src_range(value);
+        let count = if counts_as_user { range.len() } else { 0 };
+        // A branch on the count would often be mispredicted, so those next in the table are visited too, and get 0.
+        match self.srcs[range.start..].first_chunk::<3>() {
+            Some(three) if count <= 3 => (0..3).for_each(|at| counts[three[at].value] += u32::from(at < count)),
+            _ => self.srcs[range][..count].iter().for_each(|src| counts[src.value] += 1),
+        }
+    }
+
+    /// The sources of every instruction that was ever made.
+    pub(super) fn all_srcs_mut(&mut self) -> &mut [Src] {
+        &mut self.srcs
+    }
+
     /// The value that source `index` reads.
     #[inline]
     pub fn arg(&self, value: Value, index: usize) -> Value {
@@ -235,7 +252,7 @@ impl Function {
     pub fn use_counts(&self) -> SideTable<Value, u32> {
         let mut counts = self.value_table(0);
         for block in self.blocks() {
-            self[block].values().for_each(|value| self.srcs(value).iter().for_each(|src| counts[src.value] += 1));
+            self[block].values().for_each(|value| self.count_sources(value, true, &mut counts));
             if let Some(branch) = self.if_after(block) {
                 counts[self[branch].condition] += 1;
             }

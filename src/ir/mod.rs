@@ -15,6 +15,7 @@ mod edits;
 mod effects;
 mod function;
 mod handle;
+mod header;
 mod indices;
 mod instr;
 mod intrinsic;
@@ -41,15 +42,16 @@ pub use control::{
     Span, Visit,
 };
 pub use copy::Copier;
-pub use edits::Edits;
+pub use edits::{Edits, sift};
 pub use effects::Purity;
 pub use function::{Function, Param};
 pub use handle::{Handle, Interner, SideTable, Table};
+pub use header::{FloatMode, Header, Stage};
 pub use indices::{Access, Indices, IndicesId};
 pub use instr::{Deref, DerefKind, Flags, Instr, LanesId, Op, Shape, Src, Value, bit_mask, sign_extend};
 pub use intrinsic::{Intrinsic, IntrinsicInfo, IntrinsicProperties};
 pub use lanes::set_lanes;
-pub use module::{FloatMode, FunctionId, Module, Name, Shader, Stage, Tex, TexId};
+pub use module::{FunctionId, Module, Name, Shader, Tex, TexId};
 pub use motion::{Extracted, MotionError};
 pub use replace::Replacements;
 pub use ssa::{Slot, SsaBuilder, repair_ssa};

@@ -1,6 +1,6 @@
 //! A shader, and the tables that its functions share.
 
-use super::{BaseType, Function, Indices, IndicesId, Interner, Table, Types, Var, Variable, handle};
+use super::{BaseType, FloatMode, Function, Header, Indices, IndicesId, Interner, Stage, Table, Types, Var, Variable, handle};
 
 handle!(
     /// A function of a shader.
@@ -43,8 +43,7 @@ impl Shader {
 /// All of a shader but its code.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// The lines before the first declaration, such as `shader: MESA_SHADER_VERTEX`.
-    pub header: Vec<Box<str>>,
+    pub header: Header,
     /// The variables declared outside functions, in order.
     pub globals: Vec<Var>,
     pub variables: Table<Var, Variable>,
@@ -54,69 +53,23 @@ pub struct Module {
     pub textures: Interner<TexId, Tex>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
-    Vertex,
-    TessControl,
-    TessEval,
-    Geometry,
-    Fragment,
-    Compute,
-    Other,
-}
-
 impl Module {
     /// The text after `key:` in the header.
-    #[inline(always)]
     pub fn header_value(&self, key: &str) -> Option<&str> {
-        self.header.iter().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim()))
+        self.header.value(key)
     }
 
     pub fn stage(&self) -> Stage {
-        match self.header_value("shader") {
-            Some("MESA_SHADER_VERTEX") => Stage::Vertex,
-            Some("MESA_SHADER_TESS_CTRL") => Stage::TessControl,
-            Some("MESA_SHADER_TESS_EVAL") => Stage::TessEval,
-            Some("MESA_SHADER_GEOMETRY") => Stage::Geometry,
-            Some("MESA_SHADER_FRAGMENT") => Stage::Fragment,
-            Some("MESA_SHADER_COMPUTE") => Stage::Compute,
-            _ => Stage::Other,
-        }
+        self.header.stage
     }
 
     /// The size of a workgroup, if the header fixes it.
     pub fn workgroup_size(&self) -> Option<[u32; 3]> {
-        let mut sizes = self.header_value("workgroup_size")?.split(',').map(|size| size.trim().parse().ok());
-        Some([sizes.next()??, sizes.next()??, sizes.next()??]).filter(|sizes| !sizes.contains(&0))
+        self.header.workgroup_size
     }
 
     pub fn float_mode(&self) -> FloatMode {
-        let text = self.header_value("float_controls_execution_mode").and_then(|text| text.strip_prefix("0x"));
-        FloatMode(text.and_then(|hex| u32::from_str_radix(hex, 16).ok()).unwrap_or(0))
-    }
-}
-
-/// A shader's denormal and rounding modes: the bits of Mesa 26.1's `float_controls_execution_mode`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FloatMode(pub u32);
-
-impl FloatMode {
-    /// Each control has three neighbouring bits, for 16, 32 and 64-bit floats.
-    #[inline]
-    fn has(self, first_bit: u8, bits: u8) -> bool {
-        bits >= 16 && self.0 >> (first_bit + bits / 32) & 1 == 1
-    }
-
-    pub fn preserves_denormals(self, bits: u8) -> bool {
-        self.has(0, bits)
-    }
-
-    pub fn flushes_denormals(self, bits: u8) -> bool {
-        self.has(3, bits)
-    }
-
-    pub fn rounds_to_zero(self, bits: u8) -> bool {
-        self.has(9, bits)
+        self.header.float_mode
     }
 }
 

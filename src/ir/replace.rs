@@ -1,6 +1,6 @@
 //! Redirects uses from one value to another.
 
-use super::{Function, SideTable, Value};
+use super::{Function, SideTable, Value, sift};
 
 /// Pending replacements. A pass collects them, reads through them as it goes, and applies them once.
 #[derive(Clone, Debug, Default)]
@@ -63,19 +63,15 @@ impl Replacements {
 
     /// Redirects every use, and takes the replaced instructions out of their blocks.
     pub fn apply(&mut self, func: &mut Function) {
-        let mut next = self.any.then(|| func.entry());
-        while let Some(block) = next {
-            let (mut phis, mut instrs) =
-                (std::mem::take(&mut func[block].phis), std::mem::take(&mut func[block].instrs));
-            for list in [&mut phis, &mut instrs] {
-                list.retain(|&value| !self.is_replaced(value));
-                list.iter().for_each(|&value| self.update(func, value));
-            }
-            (func[block].phis, func[block].instrs) = (phis, instrs);
-            if let Some(branch) = func.if_after(block) {
-                func[branch].condition = self.resolve(func[branch].condition);
-            }
-            next = func.next_block(block);
+        if !self.any {
+            return;
+        }
+        // Going through the tables, deleted entries and all, is faster than following the code.
+        func.all_srcs_mut().iter_mut().for_each(|src| src.value = self.resolve(src.value));
+        func.ifs.items_mut().iter_mut().for_each(|branch| branch.condition = self.resolve(branch.condition));
+        for block in func.blocks.items_mut() {
+            sift(&mut block.phis, |phi| !self.is_replaced(phi));
+            sift(&mut block.instrs, |value| !self.is_replaced(value));
         }
     }
 }

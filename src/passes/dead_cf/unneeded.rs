@@ -84,7 +84,7 @@ impl Needs<'_> {
         let (mut is_needed, mut is_doubtful) = (matches!(func[block].jump, Some(Jump::Return | Jump::Halt)), false);
         for &value in func[block].instrs.iter().rev() {
             if self.uses[value] > 0 || func.has_effect(module, value) {
-                func.srcs(value).iter().for_each(|src| self.need(src.value));
+                func.count_sources(value, true, &mut self.uses);
                 is_needed = true;
             } else {
                 self.pass_over(value, block);
@@ -121,16 +121,10 @@ impl Needs<'_> {
         self.passed_over[value] = Some(block);
     }
 
-    /// For a source of an instruction, which the sweep has yet to meet.
-    #[inline]
-    fn need(&mut self, value: Value) {
-        self.uses[value] += 1;
-    }
-
-    /// For any other use.
+    /// For a use of a value that the sweep may have passed.
     #[inline]
     fn need_anywhere(&mut self, value: Value) {
-        self.need(value);
+        self.uses[value] += 1;
         if let Some(home) = self.passed_over[value] {
             self.passed_over[value] = None;
             self.pending_values.push(value);

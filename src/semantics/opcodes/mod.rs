@@ -9,7 +9,7 @@ use super::domain::Term;
 use super::{Domain, smallest_normal};
 use crate::ir::{AluOp, AluType, BaseType, FloatMode};
 use smallvec::{SmallVec, smallvec};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 /// The lanes of a result.
 pub type Lanes<T> = SmallVec<[T; 4]>;
@@ -90,9 +90,8 @@ fn flush_below<D: Domain>(x: Term<D>, limit: f64) -> Term<D> {
 /// The opcode that stands for all that differ from this one only in the size of their result or in their width.
 #[inline]
 fn family(op: AluOp) -> AluOp {
-    static FAMILIES: LazyLock<Vec<AluOp>> =
-        LazyLock::new(|| AluOp::ALL.iter().map(|&op| family_by_name(op).unwrap_or(op)).collect());
-    FAMILIES[op as usize]
+    static FAMILIES: [OnceLock<AluOp>; AluOp::ALL.len()] = [const { OnceLock::new() }; _];
+    *FAMILIES[op as usize].get_or_init(|| family_by_name(op).unwrap_or(op))
 }
 
 fn family_by_name(op: AluOp) -> Option<AluOp> {

@@ -26,7 +26,7 @@ pub fn print_with_notes(shader: &Shader, notes: &[Notes]) -> String {
     let instructions: usize =
         shader.bodies().flat_map(|(_, func)| func.blocks().map(|block| 2 + func[block].instrs.len())).sum();
     let mut out = Output(String::with_capacity(1024 + BYTES_PER_INSTRUCTION * instructions));
-    for line in &module.header {
+    for line in module.header.lines() {
         out.text(line).text("\n");
     }
     let mut names = VariableNames::default();

@@ -15,7 +15,7 @@ mod signature;
 mod variable;
 
 use super::ReadError;
-use crate::ir::{Function, FunctionId, Modes, Op, Shader, SideTable, Type, Value, Var, Variable, validate};
+use crate::ir::{Function, FunctionId, Header, Modes, Op, Shader, SideTable, Type, Value, Var, Variable, validate};
 use body::{Body, Offsets};
 use rustc_hash::{FxHashMap, FxHashSet};
 use scan::{Parsed, Scanner, fail, respaced};
@@ -49,6 +49,7 @@ struct Call<'t> {
 struct Reader<'t> {
     text: &'t str,
     shader: Shader,
+    header: Vec<Box<str>>,
     /// The instructions and blocks of the functions read so far.
     size: usize,
     /// Each variable in scope.
@@ -103,12 +104,11 @@ impl<'t> Reader<'t> {
     }
 
     fn header_line(&mut self, key: &str, line: Scanner) -> Parsed<()> {
-        let header = &mut self.shader.module.header;
-        if key == "shader" && !header.is_empty() {
+        if key == "shader" && !self.header.is_empty() {
             return fail(line.offset(), "a shader starts here, so the one before is cut short");
         }
         let value = line.rest().split_once(':').unwrap_or_default().1;
-        header.push(format!("{}: {}", legacy::modernize_key(&respaced(key)), respaced(value)).into());
+        self.header.push(format!("{}: {}", legacy::modernize_key(&respaced(key)), respaced(value)).into());
         Ok(())
     }
 
@@ -118,7 +118,7 @@ impl<'t> Reader<'t> {
             return fail(self.text.len(), format!("the dump is cut short: `{}` has no `impl`", func.name));
         }
         let Some(entry) = self.shader.entry_point() else {
-            let is_blank = self.shader.module.header.is_empty() && self.shader.module.globals.is_empty();
+            let is_blank = self.header.is_empty() && self.shader.module.globals.is_empty();
             return fail(
                 self.text.len(),
                 if is_blank { "no NIR found" } else { "the dump is cut short: it has no code" },
@@ -128,9 +128,10 @@ impl<'t> Reader<'t> {
         if !func.is_entry_point() && !func.attributes.contains("(exported)") {
             func.attributes = format!("{} (entrypoint)", func.attributes).into();
         }
-        if self.shader.module.header_value("shader").is_none() {
-            self.shader.module.header.insert(0, "shader: MESA_SHADER_NONE".into());
+        if !self.header.iter().any(|line| line.starts_with("shader:")) {
+            self.header.insert(0, "shader: MESA_SHADER_NONE".into());
         }
+        self.shader.module.header = Header::new(std::mem::take(&mut self.header));
         self.link_calls()?;
         signature::infer_parameters(&mut self.shader);
         legacy::modernize_floats(&mut self.shader, self.lacks_float_flags);

@@ -3,7 +3,7 @@
 //! Before Mesa 26 an instruction was either exact (`fadd!`) or open to every inexact rewrite. An execution mode that
 //! preserved signed zeros, infinities or NaNs, or that flushed denormals, turned those rewrites off for its bit size.
 
-use crate::ir::{BaseType, Flags, FloatMode, Function, Module, Op, Shader, Value};
+use crate::ir::{Header, BaseType, Flags, FloatMode, Function, Module, Op, Shader, Value};
 
 const MODE_KEY: &str = "float_controls_execution_mode";
 
@@ -50,7 +50,7 @@ pub fn modernize_floats(shader: &mut Shader, is_known_old: bool) {
 
 /// Leaves no line by which the header could be taken for old again.
 fn modernize_header(module: &mut Module, mode: FloatMode) {
-    let modernize = |line: Box<str>| match line.split_once(": ") {
+    let modernize = |line: &str| match line.split_once(": ") {
         Some((MODE_KEY, _)) => (mode.0 != 0).then(|| format!("{MODE_KEY}: {:#010x}", mode.0)).into_iter().collect(),
         Some(("subgroup_size", size)) => {
             // Smaller numbers name ways in which the size may vary.
@@ -61,7 +61,7 @@ fn modernize_header(module: &mut Module, mode: FloatMode) {
         Some(("divergence_analysis_run", _)) => Vec::new(),
         _ => vec![line.into()],
     };
-    module.header = std::mem::take(&mut module.header).into_iter().flat_map(modernize).map(Into::into).collect();
+    module.header = Header::new(module.header.lines().iter().flat_map(|line| modernize(line)).map(Into::into).collect());
 }
 
 /// A bit for each of 16, 32 and 64, set if an ALU instruction reads or gives floats of that size.
