@@ -3,7 +3,7 @@
 //! This is the innermost loop of `rewrite` and `gcm`. The table is open-addressed so that one probe both looks an
 //! instruction up and finds the slot for it, while the rules that run in between are free to borrow the table's owner.
 
-use crate::ir::{AluOp, Function, Handle, Instr, Op, Src, Value};
+use crate::ir::{AluOp, Function, Handle, Instr, Op, Shape, Src, Value};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
@@ -30,25 +30,40 @@ const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 fn key(instr: &Instr) -> u64 {
     match instr.op {
         Op::Alu(op) => op as u64,
-        Op::Const(pattern) => pattern ^ pattern >> 29 ^ u64::from(instr.shape.bits) << 56,
+        Op::Const(pattern) => constant_key(pattern, instr.shape),
         Op::Deref(deref) => FxBuildHasher.hash_one(deref.kind),
         Op::Intrinsic(op, indices) => (op as u64) << 32 | indices.index() as u64,
         other => FxBuildHasher.hash_one(other),
     }
 }
 
-/// The first two operands are multiplied, so that their order does not count for a commutative opcode.
+#[inline]
+fn constant_key(pattern: u64, shape: Shape) -> u64 {
+    pattern ^ pattern >> 29 ^ u64::from(shape.bits) << 56
+}
+
+#[derive(Clone, Copy)]
+pub struct SourceHash(u64);
+
+impl SourceHash {
+    /// The first two operands are multiplied, so that their order does not count for a commutative opcode.
+    #[inline(always)]
+    pub fn of(srcs: &[Src]) -> Self {
+        let one = |src: &Src| (src.value.index() as u64).wrapping_add(src.swizzle.packed().rotate_left(24)).wrapping_add(SPREAD);
+        Self(match srcs {
+            [a, b, rest @ ..] => rest
+                .iter()
+                .fold(one(a).wrapping_mul(one(b)), |all, src| all.rotate_left(23).wrapping_mul(SPREAD) ^ one(src)),
+            [only] => one(only).rotate_left(11),
+            [] => 0,
+        })
+    }
+}
+
+
 #[inline(always)]
-fn hash(key: u64, srcs: &[Src]) -> u32 {
-    let one = |src: &Src| (src.value.index() as u64 ^ src.swizzle.packed().rotate_left(24)).wrapping_add(SPREAD);
-    let all = match srcs {
-        [a, b, rest @ ..] => rest
-            .iter()
-            .fold(one(a).wrapping_mul(one(b)), |all, src| all.rotate_left(23).wrapping_mul(SPREAD) ^ one(src)),
-        [only] => one(only).rotate_left(11),
-        [] => 0,
-    };
-    ((all ^ key).wrapping_mul(SPREAD) >> 32) as u32
+fn hash(key: u64, SourceHash(sources): SourceHash) -> u32 {
+    ((sources ^ key).wrapping_mul(SPREAD) >> 32) as u32
 }
 
 #[inline(never)]
@@ -73,13 +88,20 @@ impl Numbering {
     /// Looks up an instruction whose sources are final.
     #[inline(always)]
     pub fn slot(&self, func: &Function, value: Value) -> Slot {
-        self.probe(hash(key(&func[value]), func.srcs(value)), |other| compute_alike(func, value, other))
+        self.probe(hash(key(&func[value]), SourceHash::of(func.srcs(value))), |other| compute_alike(func, value, other))
     }
 
     /// The same, for an ALU instruction whose parts are at hand.
     #[inline(always)]
-    pub fn alu_slot(&self, func: &Function, value: Value, op: AluOp, srcs: &[Src]) -> Slot {
-        self.probe(hash(op as u64, srcs), |other| compute_alike(func, value, other))
+    pub fn alu_slot(&self, func: &Function, value: Value, op: AluOp, sources: SourceHash) -> Slot {
+        self.probe(hash(op as u64, sources), |other| compute_alike(func, value, other))
+    }
+
+    #[inline(always)]
+    pub fn constant_slot(&self, func: &Function, value: Value, pattern: u64) -> Slot {
+        let shape = func[value].shape;
+        let is_wanted = |other: Value| matches!(func[other].op, Op::Const(bits) if bits == pattern) && func[other].shape == shape;
+        self.probe(hash(constant_key(pattern, shape), SourceHash::of(&[])), is_wanted)
     }
 
     /// The first instruction put in that computes what `value` does, which may be `value` itself.

@@ -3,12 +3,15 @@
 //! Each operand is reduced to a symbol: its opcode, or its kind of constant. For each root opcode and operand, a table
 //! gives the patterns that accept the symbol, as bits. An instruction can match only if its operands share a bit.
 
-use crate::ir::{AluOp, Op, Src, Value};
+use crate::ir::{AluOp, Function, Op, Value};
 use crate::lang::{BitSizes, Rule, Term, TermKind};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 /// Later operands are not looked at.
-const OPERANDS: usize = 3;
+pub const OPERANDS: usize = 3;
 const SYMBOLS: usize = 128;
+const SIZE_RANKS: usize = 16;
 
 /// A set of the patterns of one root opcode. Those past the 32nd share bits.
 pub type Patterns = u32;
@@ -28,7 +31,7 @@ impl Admitted {
 }
 
 /// What the filter sees of an operand.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Symbol(u8);
 
 impl Symbol {
@@ -46,6 +49,12 @@ impl Symbol {
     pub const ANYTHING: Self = Self(Self::LANES.0 + 3);
     const FIRST_OPCODE: usize = Self::LANES.0 as usize + 4;
 
+    /// Notes, if it is so, that the instruction has no constant among its own operands.
+    #[inline]
+    pub fn without_constants(self, is_so: bool) -> Self {
+        Self(self.0 | u8::from(is_so) * SYMBOLS as u8)
+    }
+
     #[inline]
     pub fn is_constant(self) -> bool {
         self.0 <= Self::LANES.0
@@ -55,9 +64,12 @@ impl Symbol {
         1 << self.0
     }
 
-    #[inline]
-    fn index(self) -> usize {
-        usize::from(self.0) % SYMBOLS
+    fn each(mut set: Symbols) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let first = Self(set.trailing_zeros() as u8);
+            set &= set.checked_sub(1)?;
+            Some(first)
+        })
     }
 }
 
@@ -68,27 +80,81 @@ type Symbols = u128;
 struct Pattern {
     /// The symbols that each operand can have.
     operands: [Symbols; OPERANDS],
+    /// Whether each must have a constant among its own operands.
+    nests_constant: [bool; OPERANDS],
     /// Whether the second operand is the first again.
     repeats: bool,
-    sizes: BitSizes,
+    /// Of the result, and of the first operand.
+    sizes: [BitSizes; 2],
+}
+
+/// What the filter sees of an instruction.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    pub op: AluOp,
+    /// An instruction with fewer operands may have any symbols for the rest.
+    pub operands: [Symbol; OPERANDS],
+    /// Whether the first two operands read one value.
+    pub repeats: bool,
+    /// Of the result, and of the first operand.
+    pub bits: [u8; 2],
 }
 
 struct Root {
-    /// For each symbol and operand, the patterns that ask for it.
-    asked_for: [[Patterns; OPERANDS]; SYMBOLS],
-    /// For each operand, the patterns that take anything.
-    indifferent: [Patterns; OPERANDS],
+    /// For each symbol and operand, the patterns that accept it.
+    accepting: [[Patterns; OPERANDS]; 2 * SYMBOLS],
+    /// By [`size_rank`] of the result, and of the first operand.
+    by_size: [[Patterns; SIZE_RANKS]; 2],
     /// The patterns whose first two operands are one value.
     repeats: Patterns,
     /// All patterns if the opcode is commutative, and otherwise none.
     swappable: Patterns,
-    /// By the logarithm of the result's size.
-    by_size: [Patterns; 8],
-    patterns: Vec<Pattern>,
+}
+
+impl Root {
+    fn new(op: AluOp, patterns: &[Pattern]) -> Box<Self> {
+        let swappable = if op.is_commutative() { Patterns::MAX } else { 0 };
+        let mut root = Box::new(Self { accepting: [[0; _]; _], by_size: [[0; _]; _], repeats: 0, swappable });
+        let mut indifferent = [0; OPERANDS];
+        for (number, pattern) in patterns.iter().enumerate() {
+            let bit = pattern_bit(number);
+            for (sizes, by_size) in pattern.sizes.iter().zip(&mut root.by_size) {
+                sizes.iter().for_each(|bits| by_size[size_rank(bits)] |= bit);
+            }
+            for (position, &symbols) in pattern.operands.iter().enumerate() {
+                if pattern.repeats && position == 1 {
+                    root.repeats |= bit;
+                } else if symbols == Symbols::MAX {
+                    indifferent[position] |= bit;
+                } else {
+                    for symbol in Symbol::each(symbols | Symbol::ANYTHING.as_set()) {
+                        let plain = symbol.without_constants(!pattern.nests_constant[position]);
+                        for symbol in [symbol, plain] {
+ root.accepting[usize::from(symbol.0)][position] |= bit;
+}
+                    }
+                }
+            }
+        }
+        root.accepting.iter_mut().for_each(|row| row.iter_mut().zip(indifferent).for_each(|(cell, all)| *cell |= all));
+        root
+    }
+}
+
+fn pattern_bit(number: usize) -> Patterns {
+    1 << (number % Patterns::BITS as usize)
+}
+
+/// A different number for each bit size.
+#[inline]
+fn size_rank(bits: u8) -> usize {
+    usize::from(bits / 8) % SIZE_RANKS
 }
 
 pub struct Filter {
     roots: [Option<Box<Root>>; AluOp::ALL.len()],
+    /// The patterns of each root opcode, until [`Self::finish`].
+    patterns: IndexMap<AluOp, Vec<Pattern>, FxBuildHasher>,
     symbols: [Symbol; AluOp::ALL.len()],
     opcodes_seen: usize,
     /// The symbol of each constant, by its hash.
@@ -105,42 +171,31 @@ fn literal_hash(pattern: u64) -> usize {
 impl Filter {
     pub fn new() -> Self {
         let (roots, literals) = ([const { None }; _], [Symbol::CONSTANT; _]);
-        Self { roots, symbols: [Symbol::PLAIN; _], opcodes_seen: 0, literals }
+        Self { roots, patterns: IndexMap::default(), symbols: [Symbol::PLAIN; _], opcodes_seen: 0, literals }
     }
 
     /// Notes a rule whose left side has `term`, an ALU opcode, at its root. Gives the bit of its pattern.
     pub fn insert(&mut self, rule: &Rule, term: &Term, op: AluOp) -> Patterns {
         let repeats = matches!(&term.operands[..], [a, b, ..] if a.binding().is_some() && a.binding() == b.binding());
-        let mut pattern = Pattern { operands: [Symbols::MAX; OPERANDS], repeats, sizes: rule.sizes[term.size] };
-        for (symbols, operand) in pattern.operands.iter_mut().zip(&term.operands) {
-            *symbols = self.wanted(rule, operand);
+        let sizes = [term, &term.operands[0]].map(|term| rule.sizes[term.size]);
+        let mut pattern = Pattern { operands: [Symbols::MAX; _], nests_constant: [false; _], repeats, sizes };
+        for (position, operand) in term.operands.iter().enumerate().take(OPERANDS) {
+            pattern.operands[position] = self.wanted(rule, operand);
+            pattern.nests_constant[position] =
+                operand.alu().is_some() && operand.operands.iter().any(|inner| is_constant(rule, inner));
         }
-        let root = self.roots[op as usize].get_or_insert_with(|| {
-            let swappable = if op.is_commutative() { Patterns::MAX } else { 0 };
-            let (asked_for, indifferent, by_size) = ([[0; _]; _], [0; _], [0; _]);
-            Box::new(Root { asked_for, indifferent, repeats: 0, swappable, by_size, patterns: Vec::new() })
-        });
-        let known = root.patterns.iter().position(|other| *other == pattern);
-        let bit = 1 << (known.unwrap_or(root.patterns.len()) % Patterns::BITS as usize);
-        if known.is_some() {
-            return bit;
+        let patterns = self.patterns.entry(op).or_default();
+        pattern_bit(patterns.iter().position(|other| *other == pattern).unwrap_or_else(|| {
+            patterns.push(pattern);
+            patterns.len() - 1
+        }))
+    }
+
+    /// Builds the tables, once every rule is in.
+    pub fn finish(&mut self) {
+        for (op, patterns) in std::mem::take(&mut self.patterns) {
+            self.roots[op as usize] = Some(Root::new(op, &patterns));
         }
-        root.patterns.push(pattern);
-        pattern.sizes.iter().for_each(|bits| root.by_size[bits.trailing_zeros() as usize] |= bit);
-        for (position, mut symbols) in pattern.operands.into_iter().enumerate() {
-            if repeats && position == 1 {
-                root.repeats |= bit;
-            } else if symbols == Symbols::MAX {
-                root.indifferent[position] |= bit;
-            } else {
-                symbols |= Symbol::ANYTHING.as_set();
-                while symbols != 0 {
-                    root.asked_for[symbols.trailing_zeros() as usize][position] |= bit;
-                    symbols &= symbols - 1;
-                }
-            }
-        }
-        bit
     }
 
     fn wanted(&mut self, rule: &Rule, term: &Term) -> Symbols {
@@ -181,22 +236,34 @@ impl Filter {
         self.roots[op as usize].is_some()
     }
 
-    /// For an instruction whose result has `bits` bits.
+    /// The outline of an instruction, for a driver that has not kept the symbols of its operands.
+    #[inline]
+    pub fn outline(&self, func: &Function, value: Value, op: AluOp) -> Outline {
+        let sources = func.leading_sources(value).map(|src| src.value);
+        Outline {
+            op,
+            operands: sources.map(|source| self.symbol(func[source].op)),
+            repeats: sources[0] == sources[1],
+            bits: [value, sources[0]].map(|value| func[value].shape.bits),
+        }
+    }
+
     #[inline(always)]
-    pub fn admitted(&self, op: AluOp, bits: u8, srcs: &[Src], symbol: impl Fn(Value) -> Symbol) -> Admitted {
+    pub fn admitted(&self, Outline { op, operands: [first, second, third], repeats, bits }: Outline) -> Admitted {
         let Some(root) = &self.roots[op as usize] else { return Admitted::NONE };
-        let accepting =
-            |symbol: Symbol, position: usize| root.asked_for[symbol.index()][position] | root.indifferent[position];
-        let mut rest = root.by_size[bits.trailing_zeros() as usize % 8];
-        let [a, b, more @ ..] = srcs else { return Admitted([accepting(symbol(srcs[0].value), 0) & rest, 0]) };
-        let (first, second) = (symbol(a.value), symbol(b.value));
+        let accepting = |symbol: Symbol, position: usize| root.accepting[usize::from(symbol.0)][position];
+        let rest = root.by_size[0][size_rank(bits[0])] & root.by_size[1][size_rank(bits[1])] & accepting(third, 2);
         // Two constants can be equal without being one value.
-        let may_repeat = (a.value == b.value) | (first.is_constant() & second.is_constant());
+        let may_repeat = repeats | first.max(second).is_constant();
         let straight = accepting(first, 0) & (accepting(second, 1) | if may_repeat { root.repeats } else { 0 });
         let swapped = accepting(first, 1) & accepting(second, 0) & root.swappable;
-        if let Some(third) = more.first() {
-            rest &= accepting(symbol(third.value), 2);
-        }
         Admitted([straight & rest, swapped & rest])
+    }
+}
+
+fn is_constant(rule: &Rule, term: &Term) -> bool {
+    match term.kind {
+        TermKind::Variable(binding) => rule.bindings[binding].is_constant,
+        _ => matches!(term.kind, TermKind::Literal(_)),
     }
 }

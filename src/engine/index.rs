@@ -66,8 +66,8 @@ pub struct State {
     pub operands: Register,
     /// Whether those of a commutative opcode are worth trying both ways round.
     pub swaps: bool,
-    /// The rules whose left side ends here.
-    pub rules: SmallVec<[RuleId; 2]>,
+    /// The rules whose left side ends here, each with its pattern.
+    pub rules: SmallVec<[(RuleId, Patterns); 2]>,
     pub probes: Vec<Probe>,
 }
 
@@ -129,7 +129,7 @@ pub struct Index {
     starts_special: bool,
     pub starts_with_lanes: bool,
     /// Whether a left side is some lanes of a variable, and so can start anywhere.
-    starts_anywhere: bool,
+    pub starts_anywhere: bool,
     /// The most that a left side needs.
     pub registers: usize,
 }
@@ -152,6 +152,7 @@ impl Index {
             registers: 0,
         };
         rules.for_each(|rule| index.insert(rule, keeps_one));
+        index.filter.finish();
         index
     }
 
@@ -173,7 +174,7 @@ impl Index {
     }
 
     fn admits(&self, func: &Function, value: Value, op: AluOp) -> bool {
-        self.filter.admitted(op, func[value].shape.bits, func.srcs(value), |id| self.filter.symbol(func[id].op)).any()
+        self.filter.admitted(self.filter.outline(func, value, op)).any()
     }
 
     /// Whether a left side that the filter knows nothing of can start at an instruction.
@@ -224,7 +225,7 @@ impl Index {
                 state.swaps = !keeps_one || !slot.term.operands[..2].iter().all(|operand| is_passed_on(rule, operand));
             }
         }
-        self.states[state].rules.push(compiled.id);
+        self.states[state].rules.push((compiled.id, patterns));
         self.registers = self.registers.max(slots.len());
     }
 

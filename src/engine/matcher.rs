@@ -93,7 +93,7 @@ impl<T: Terms> Search<'_, T> {
     }
 
     fn enter(&mut self, state: &State, live: Patterns) {
-        for &rule in &state.rules {
+        for &(rule, _) in state.rules.iter().filter(|&&(_, pattern)| pattern & live != 0) {
             (self.found)(rule, self.registers);
         }
         for probe in state.probes.iter().filter(|probe| probe.patterns & live != 0) {

@@ -38,7 +38,7 @@ impl<'l> RuleSet<'l> {
     /// The rules that the set can apply.
     pub fn rules(&self) -> impl Iterator<Item = RuleId> {
         let states = [&self.eager, &self.saturating].into_iter().flat_map(|index| index.states.items());
-        states.flat_map(|state| state.rules.iter().copied())
+        states.flat_map(|state| state.rules.iter().map(|&(rule, _)| rule))
     }
 
     fn new(

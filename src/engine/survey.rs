@@ -7,13 +7,26 @@ use super::terms::{Form, Operand, Terms};
 use super::uses::Uses;
 use crate::analysis::{FactTable, FloatFacts, IntFacts};
 use crate::ir::{
-    AluOp, Arm, Block, Cfg, Construct, Function, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src,
+    AluOp, Arm, Block, Cfg, Construct, Function, LanesId, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src,
     Swizzle, Value, sift,
 };
 use crate::lang::{PhiView, TermKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 use std::hash::BuildHasher;
+
+/// Most functions have no more, so their table need not grow.
+const USUAL_PHIS: usize = 28;
+
+/// A phi's source, for comparing: equal constants are one thing, and so is each phi's own result.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Incoming {
+    Value(Value),
+    Constant(u64),
+    Lanes(LanesId),
+    Undef,
+    Itself,
+}
 
 pub struct Survey<'a> {
     pub func: &'a mut Function,
@@ -29,7 +42,7 @@ pub struct Survey<'a> {
     pub bits_read: SideTable<Value, u64>,
     /// The compound instruction that a value spells out. Its users' rules can still match that form.
     pub expanded_from: SideTable<Value, Option<Value>>,
-    /// The phis of this block so far, by a hash of their sources.
+    /// The phis so far, by a hash of their sources.
     phis: FxHashMap<u64, Value>,
 }
 
@@ -65,10 +78,7 @@ impl<'a> Survey<'a> {
         if self.reads_facts {
             self.facts.enter(self.func, self.cfg, block);
         }
-        if !self.phis.is_empty() {
-            self.phis = FxHashMap::default();
         }
-    }
 
     /// Brings the condition that follows the current block up to date.
     pub fn leave(&mut self) {
@@ -112,6 +122,7 @@ impl<'a> Survey<'a> {
     /// Lets later phis of the block find this one as their twin.
     pub fn note_phi(&mut self, phi: Value) {
         if self.func[self.block].phis.len() > 1 {
+            self.phis.reserve(if self.phis.is_empty() { USUAL_PHIS } else { 0 });
             self.phis.insert(self.phi_hash(phi), phi);
         }
     }
@@ -175,35 +186,46 @@ impl<'a> Survey<'a> {
         !unchanged(root) && !is_bare_swizzle
     }
 
-    /// What a phi's source is, for comparing: equal constants are one thing, and so is each phi's own result.
-    fn source_key(&self, phi: Value, src: &Src) -> (Option<Block>, Option<Op>, Option<Value>) {
-        match self.func[src.value].op {
-            op @ (Op::Const(_) | Op::ConstLanes(_) | Op::Undef) => (src.pred, Some(op), None),
-            _ => (src.pred, None, Some(src.value).filter(|&value| value != phi)),
+    #[inline(always)]
+    fn incoming(&self, phi: Value, source: Value) -> Incoming {
+        match self.func[source].op {
+            Op::Const(pattern) => Incoming::Constant(pattern),
+            Op::ConstLanes(lanes) => Incoming::Lanes(lanes),
+            Op::Undef => Incoming::Undef,
+            _ if source == phi => Incoming::Itself,
+            _ => Incoming::Value(source),
         }
     }
 
     fn phi_hash(&self, phi: Value) -> u64 {
-        let sources = self.func.srcs(phi).iter().map(|src| FxBuildHasher.hash_one(self.source_key(phi, src)));
-        sources.fold(FxBuildHasher.hash_one(self.func[phi].shape), |sum, hash| sum.wrapping_add(hash ^ hash >> 29))
+        let sources = self.func.srcs(phi).iter().map(|src| FxBuildHasher.hash_one((src.pred, self.incoming(phi, src.value))));
+        sources.fold(FxBuildHasher.hash_one((self.block, self.func[phi].shape)), |sum, hash| sum.wrapping_add(hash ^ hash >> 29))
     }
 
     fn twin(&self, phi: Value) -> Option<Value> {
-        let other = *(!self.phis.is_empty()).then(|| self.phis.get(&self.phi_hash(phi)))??;
+        let other = *(self.func[self.block].phis[0] != phi).then(|| self.phis.get(&self.phi_hash(phi)))??;
         let keys = |phi| {
-            let mut keys: SmallVec<[_; 2]> = self.func.srcs(phi).iter().map(|src| self.source_key(phi, src)).collect();
+            let keys = self.func.srcs(phi).iter().map(|src| (src.pred, self.incoming(phi, src.value)));
+            let mut keys: SmallVec<[_; 2]> = keys.collect();
             keys.sort_unstable();
             keys
         };
-        (self.func[other].shape == self.func[phi].shape && keys(other) == keys(phi)).then_some(other)
+        let is_beside = self.homes[other] == Some(self.block) && self.func[other].shape == self.func[phi].shape;
+        (is_beside && keys(other) == keys(phi)).then_some(other)
     }
 
+    #[inline]
     fn common_source(&self, phi: Value, or_self: bool, or_undef: bool) -> Option<Value> {
-        let is_passed_over = |value: Value| or_self && value == phi || or_undef && self.func[value].op == Op::Undef;
-        let mut sources = self.func.srcs(phi).iter().filter(|src| !is_passed_over(src.value));
-        let key = |src: &Src| self.source_key(phi, &Src { pred: None, ..*src });
-        let first = sources.next()?;
-        sources.all(|src| key(src) == key(first)).then_some(first.value)
+        let mut common = None;
+        for src in self.func.srcs(phi) {
+            match self.incoming(phi, src.value) {
+                Incoming::Itself if or_self => {}
+                Incoming::Undef if or_undef => {}
+                incoming if common.get_or_insert((incoming, src.value)).0 != incoming => return None,
+                _ => {}
+            }
+        }
+        common.map(|(_, value)| value)
     }
 }
 

@@ -38,6 +38,7 @@ impl Function {
         }
     }
 
+    #[inline]
     fn rarer_purity(&self, module: &Module, value: Value) -> Purity {
         match self[value].op {
             Op::Alu(_) | Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Deref(_) => Purity::Pure,

@@ -132,6 +132,13 @@ impl Function {
         &mut self.srcs[range]
     }
 
+    /// The first three sources of an ALU instruction. The last is repeated if there are fewer.
+    #[inline(always)]
+    pub fn leading_sources(&self, value: Value) -> [Src; 3] {
+        let srcs = self.srcs(value);
+        [0, 1, 2].map(|index| srcs[index.min(srcs.len() - 1)])
+    }
+
     /// Adds to the count of each source of an instruction, unless `counts_as_user` is false.
     #[inline(always)]
     pub fn count_sources(&self, value: Value, counts_as_user: bool, counts: &mut SideTable<Value, u32>) {

@@ -139,8 +139,10 @@ impl<H: Handle, T: Clone> SideTable<H, T> {
     }
 
     #[cold]
-    fn grow(&mut self, index: usize) {
+    #[inline(never)]
+    fn grow_to(&mut self, index: usize) -> &mut T {
         self.items.resize(index + index / 2 + 32, self.default.clone());
+        &mut self.items[index]
     }
 }
 
@@ -155,17 +157,18 @@ impl<H: Handle, T> Index<H> for SideTable<H, T> {
 
     #[inline]
     fn index(&self, handle: H) -> &T {
-        self.items.get(handle.index()).unwrap_or(&self.default)
+        self.items.get(handle.index()).unwrap_or_else(|| {
+            // A branch is cheaper here than the conditional move that would be chosen.
+            std::hint::cold_path();
+            &self.default
+        })
     }
 }
 
 impl<H: Handle, T: Clone> IndexMut<H> for SideTable<H, T> {
     #[inline]
     fn index_mut(&mut self, handle: H) -> &mut T {
-        if handle.index() >= self.items.len() {
-            self.grow(handle.index());
-        }
-        &mut self.items[handle.index()]
+        if handle.index() < self.items.len() { &mut self.items[handle.index()] } else { self.grow_to(handle.index()) }
     }
 }
 

@@ -5,11 +5,13 @@
 
 mod float;
 mod integer;
+mod prospect;
 mod relation;
 mod table;
 
 pub use float::FloatFacts;
 pub use integer::IntFacts;
+pub use prospect::Prospect;
 pub use table::FactTable;
 
 use crate::ir::{AluOp, BaseType};

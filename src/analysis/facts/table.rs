@@ -1,6 +1,7 @@
 //! The facts of a function's values, gathered on a walk down the dominator tree. Inside an arm of an `if` they
 //! include what its condition implies.
 
+use super::prospect::Prospect;
 use super::relation::Relation;
 use super::{Facts, FloatFacts, IntFacts, Operands};
 use crate::ir::{
@@ -53,7 +54,7 @@ impl Operands for Sources<'_> {
 
 impl FactTable {
     pub fn new(func: &Function, module: &Module) -> Self {
-        let (entries, mut lanes) = (func.value_table(Entry::default()), Vec::with_capacity(32));
+        let (entries, mut lanes) = (func.value_table(Entry::default()), Vec::with_capacity(64));
         lanes.push(Facts::unknown(1));
         Self { entries, lanes, shadowed: Vec::new(), relations: Vec::new(), workgroup_size: module.workgroup_size() }
     }
@@ -118,38 +119,36 @@ impl FactTable {
     /// Works out the facts of a value from those of its sources. Gives its constant, if they leave only one.
     #[inline]
     pub fn record(&mut self, func: &Function, value: Value) -> Option<u64> {
+        let is_known = |src: Src| self.knows(src.value) | func[src.value].is_const();
         let may_learn = match func[value].op {
-            Op::Alu(op) => self.may_learn_of_alu(func, value, op, func.srcs(value)),
-            // Of the intrinsics, system values have bounds.
-            Op::Intrinsic(op, _) => op.info().sources == 0,
+            Op::Alu(op) => {
+                let (srcs, is_flag) = (func.leading_sources(value), func[value].shape.bits == 1);
+                let prospect = Prospect { is_known: srcs.map(is_known), is_square: srcs[0].value == srcs[1].value, is_flag };
+                self.may_learn_of_alu(func, value, op, prospect)
+            }
             // A source on a back edge has no facts yet, which is the safe answer.
-            Op::Phi => self.knows_all(func, func.srcs(value)),
-            _ => false,
+            Op::Phi => func.srcs(value).iter().copied().all(is_known),
+            op => Self::may_be_system_value(op),
         };
         if may_learn { self.learn(func, value) } else { None }
     }
 
+    /// Of the intrinsics, only system values have bounds.
     #[inline(always)]
-    fn knows_all(&self, func: &Function, srcs: &[Src]) -> bool {
-        srcs.iter().all(|src| self.entries[src.value].first != 0 || func[src.value].is_const())
+    pub fn may_be_system_value(op: Op) -> bool {
+        matches!(op, Op::Intrinsic(op, _) if op.info().sources == 0)
+    }
+
+    /// Whether a value has facts of its own. A constant needs none.
+    #[inline(always)]
+    pub fn knows(&self, value: Value) -> bool {
+        self.entries[value].first != 0
     }
 
     /// False for most instructions: those of whose result nothing can be known, given what is known of the sources.
     #[inline(always)]
-    pub fn may_learn_of_alu(&self, func: &Function, value: Value, op: AluOp, srcs: &[Src]) -> bool {
-        use AluOp::*;
-        match op {
-            Fmul | Ffma if srcs[0].value == srcs[1].value => true,
-            Fadd | Fsub | Fmul | Ffma | Fneg | Frcp | Frsq | F2f16 | F2f32 | F2i32 | F2u32 => {
-                self.knows_all(func, srcs)
-            }
-            Mov | Iadd | Isub | Ineg | Inot | Ixor => self.knows_all(func, srcs),
-            Bcsel => self.knows_all(func, &srcs[1..]),
-            Iand | Ior => srcs.chunks(1).any(|one| self.knows_all(func, one)),
-            // Copy propagation leaves a `vecN` only to users that ask nothing of it.
-            Vec2 | Vec3 | Vec4 | Fdiv | Flrp | Flog2 | Fdot2 | Fdot3 | Fdot4 => false,
-            _ => func[value].shape.bits > 1 || !self.relations.is_empty() && self.implied(func, value).is_some(),
-        }
+    pub fn may_learn_of_alu(&self, func: &Function, value: Value, op: AluOp, prospect: Prospect) -> bool {
+        prospect.is_good_for(op) || !self.relations.is_empty() && prospect.is_flag && self.implied(func, value).is_some()
     }
 
     /// The result of a comparison, if a condition around the current block compares the same values.

@@ -1,5 +1,6 @@
 //! Chooses among the rules that match at one place, and builds the winner's right side.
 
+use super::look::Traits;
 use super::{EndlessRewrite, Rewriter};
 use crate::engine::Miss;
 use crate::engine::compiled::CompiledRule;
@@ -28,7 +29,7 @@ impl Rewriter<'_> {
         let result = self.materialize(result);
         self.chain.pop();
         self.watcher.replaced(Some(plan.rule), old, result);
-        if result > old && self.rules.remembers(plan.rule) && !self.looks[result].symbol.is_constant() {
+        if result > old && self.rules.remembers(plan.rule) && !self.looks[result].traits.contains(Traits::CONSTANT) {
             (self.survey.expanded_from[result], self.looks[result].symbol) = (Some(old), Symbol::ANYTHING);
         }
         Some(result)

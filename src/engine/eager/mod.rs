@@ -4,21 +4,23 @@
 //! finishes at once. Of the rules that match, the one that saves the most wins.
 
 mod apply;
+mod look;
 mod operands;
 
-use super::filter::{Admitted, Symbol};
+use super::filter::{Admitted, Outline, Symbol};
 use super::fold::fold_operands;
 use super::matcher::Matcher;
 use super::plan::{Drafts, Planner};
 use super::survey::Survey;
 use super::terms::Terms;
 use super::{RuleSet, RuleWatcher, Setting};
-use crate::analysis::{Numbering, bits_read};
+use crate::analysis::{FactTable, Numbering, Prospect, SourceHash, bits_read};
 use crate::ir::{
-    AluOp, Block, Changed, Deref, DerefKind, Flags, Function, Loop, Op, Purity, Shape, SideTable, Src, Value,
+    AluOp, Block, Changed, Deref, DerefKind, Flags, Function, Instr, Loop, Op, Purity, Shape, SideTable, Src, Value,
     sign_extend,
 };
 use crate::lang::RuleId;
+use look::{Look, Sources, Traits};
 use smallvec::SmallVec;
 
 /// Rules that kept rewriting one another's results.
@@ -33,7 +35,7 @@ pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> R
     let (planner, cfg) = (Planner::new(setting.module, setting.target), &*setting.analyses.cfg(func));
     let lengths = || cfg.order().iter().map(|&block| func[block].instrs.len());
     let (numbering, longest) = (Numbering::with_capacity(lengths().sum()), lengths().max().unwrap_or(0));
-    let looks = func.value_table(Look { symbol: Symbol::OTHER, is_compound: false });
+    let looks = func.value_table(Look::new(Symbol::OTHER, Shape::NONE, Traits::VARYING));
     let mut survey = Survey::new(func, setting.module, cfg, setting.analyses.swept.take(), rules.reads_facts);
     if rules.reads_demand {
         survey.bits_read = bits_read(survey.func, cfg);
@@ -68,14 +70,6 @@ pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> R
     setting.analyses.invalidate(changed);
     setting.analyses.swept = Some(survey.uses.take_counts());
     endless.take().map_or(Ok(changed), Err)
-}
-
-/// What the users of a value need to know of it, worked out once.
-#[derive(Clone, Copy)]
-struct Look {
-    symbol: Symbol,
-    /// Whether an ALU operand may be simpler than the value that it reads: see [`operands`].
-    is_compound: bool,
 }
 
 struct Rewriter<'a> {
@@ -114,8 +108,7 @@ impl Rewriter<'_> {
             self.applications = 0;
             let result = self.simplify(value);
             if result != value {
-                self.survey.replace(value, result);
-                self.changed = true;
+                self.replace(value, result);
             }
         }
         self.survey.leave();
@@ -142,9 +135,9 @@ impl Rewriter<'_> {
             Some(self.constant(self.survey.shape(phi).bits, known))
         });
         if let Some(result) = result.filter(|&result| result != phi) {
-            self.survey.replace(phi, result);
-            self.changed = true;
+            self.replace(phi, result);
         } else {
+            self.looks[phi] = self.plain_look(phi);
             self.survey.homes[phi] = Some(self.survey.block);
             self.survey.note_phi(phi);
         }
@@ -155,66 +148,112 @@ impl Rewriter<'_> {
     fn simplify(&mut self, value: Value) -> Value {
         match self.survey.func[value].op {
             Op::Alu(op) => self.simplify_alu(value, op),
+            Op::Const(pattern) => self.simplify_constant(value, pattern),
             _ => self.simplify_other(value),
         }
     }
 
+    /// Brings a source up to date.
+    #[inline(always)]
+    fn look_through(looks: &SideTable<Value, Look>, src: &mut Src) -> Look {
+        let look = looks[src.value];
+        src.value = look.stand_in.unwrap_or(src.value);
+        look
+    }
+
     fn simplify_alu(&mut self, value: Value, op: AluOp) -> Value {
-        let Survey { func, replacements, facts, .. } = &mut self.survey;
-        let (mut is_plain, mut is_constant) = (true, true);
-        for src in func.srcs_mut(value) {
-            src.value = replacements.resolve(src.value);
-            let look = self.looks[src.value];
-            is_plain &= !look.is_compound & !facts.is_assumed_constant(src.value);
-            is_constant &= look.symbol.is_constant();
-        }
-        if !is_plain {
+        let (mut sources, mut is_settled) = (self.sources(value), false);
+        while sources.traits.intersects(Traits::COMPOUND | Traits::ASSUMED) && !is_settled {
             self.simplify_operands(value);
+            (sources, is_settled) = (self.sources(value), true);
         }
-        if (is_constant || !is_plain)
-            && let Some(folded) = self.folded(value, op)
-        {
+        let Sources { looks, traits, repeats, hash } = sources;
+        if !traits.contains(Traits::VARYING) && let Some(folded) = self.folded(value, op) {
             return self.stands_for(value, folded);
         }
-
-        let (func, index) = (&*self.survey.func, &self.rules.eager);
-        let srcs = func.srcs(value);
-        let slot = self.numbering.alu_slot(func, value, op, srcs);
-        let admitted = index.filter.admitted(op, func[value].shape.bits, srcs, |source| self.looks[source].symbol);
-        let may_learn = self.rules.reads_facts && self.survey.facts.may_learn_of_alu(func, value, op, srcs);
+        let slot = self.numbering.alu_slot(self.survey.func, value, op, hash);
         if let Some(other) = slot.occupant.filter(|&other| self.share(value, other, Purity::Pure)) {
             return self.stands_for(value, other);
         }
-        if may_learn && let Some(constant) = self.known_constant(value) {
-            return constant;
+
+        let (shape, index) = (self.survey.shape(value), &self.rules.eager);
+        let mut own = Traits::VARYING;
+        if self.rules.reads_facts {
+            let is_known = looks.map(|look| look.traits.contains(Traits::KNOWN));
+            let prospect = Prospect { is_known, is_square: repeats, is_flag: shape.bits == 1 };
+            if self.survey.facts.may_learn_of_alu(self.survey.func, value, op, prospect) {
+                match self.known_constant(value) {
+                    Some(constant) => return constant,
+                    None => own.set(Traits::KNOWN, self.survey.facts.knows(value)),
+                }
+            }
         }
-        let may_match = admitted.any() || index.starts_unfiltered(Op::Alu(op));
-        if may_match && let Some(result) = self.apply_best(value, admitted) {
-            return result;
+        let (operands, bits) = (looks.map(|look| look.symbol), [shape.bits, looks[0].bits]);
+        let admitted = index.filter.admitted(Outline { op, operands, repeats, bits });
+        if admitted.any() || index.starts_unfiltered(Op::Alu(op)) {
+            // The lanes of a `vecN` are gathered from one value only if its first two are.
+            if (admitted.any() || repeats || index.starts_anywhere)
+                && let Some(result) = self.apply_best(value, admitted)
+            {
+                return result;
+            }
+            own.set(Traits::COMPOUND, op == AluOp::Mov || shape.lanes > 1);
         }
-        let is_compound = may_match && (op == AluOp::Mov || self.survey.shape(value).lanes > 1);
-        self.looks[value] = Look { symbol: index.filter.symbol(Op::Alu(op)), is_compound };
+        let symbol = index.filter.symbol(Op::Alu(op)).without_constants(!traits.contains(Traits::CONSTANT));
         self.numbering.fill(slot, value);
-        self.place(value)
+        self.place(value, Look::new(symbol, shape, own))
+    }
+
+    /// Brings the sources of an ALU instruction up to date, and sums them up.
+    #[inline(always)]
+    fn sources(&mut self, value: Value) -> Sources {
+        let Survey { func, facts, .. } = &mut self.survey;
+        let srcs = func.srcs_mut(value);
+        let see = |src: &mut Src| {
+            let mut look = Self::look_through(&self.looks, src);
+            if facts.assumes_anything() {
+                look.traits |= Traits::under_conditions(facts, src.value);
+            }
+            look
+        };
+        let (looks, repeats, more) = match &mut *srcs {
+            [a, b] => {
+                let (first, second) = (see(a), see(b));
+                ([first, second, second], a.value == b.value, Traits::empty())
+            }
+            [a, b, c, rest @ ..] => {
+                ([see(a), see(b), see(c)], a.value == b.value, rest.iter_mut().map(|src| see(src).traits).collect())
+            }
+            only => ([see(&mut only[0]); 3], true, Traits::empty()),
+        };
+        let traits = looks[0].traits | looks[1].traits | looks[2].traits | more;
+        Sources { looks, traits, repeats, hash: SourceHash::of(srcs) }
+    }
+
+    fn simplify_constant(&mut self, value: Value, pattern: u64) -> Value {
+        let slot = self.numbering.constant_slot(self.survey.func, value, pattern);
+        if let Some(other) = slot.occupant.filter(|&other| self.share(value, other, Purity::Pure)) {
+            return self.stands_for(value, other);
+        }
+        let (symbol, shape) = (self.rules.eager.filter.symbol(Op::Const(pattern)), self.survey.shape(value));
+        self.numbering.fill(slot, value);
+        self.place(value, Look::new(symbol, shape, Traits::of_constant(shape)))
     }
 
     fn simplify_other(&mut self, value: Value) -> Value {
-        let Survey { func, replacements, facts, .. } = &mut self.survey;
+        let Survey { func, facts, .. } = &mut self.survey;
         let mut is_plain = true;
         for src in func.srcs_mut(value) {
-            src.value = replacements.resolve(src.value);
+            Self::look_through(&self.looks, src);
             is_plain &= !facts.is_assumed_constant(src.value);
         }
         if !is_plain {
             self.simplify_operands(value);
         }
         let (func, index) = (&*self.survey.func, &self.rules.eager);
-        let (op, is_vector) = (func[value].op, func[value].shape.lanes > 1);
-        let (mut purity, mut may_match) = (Purity::Pure, false);
+        let Instr { op, shape, .. } = func[value];
+        let (mut purity, mut may_match, mut look) = (Purity::Pure, false, Look::new(Symbol::OTHER, shape, Traits::VARYING));
         match op {
-            Op::Const(_) | Op::ConstLanes(_) => {
-                self.looks[value] = Look { symbol: index.filter.symbol(op), is_compound: is_vector };
-            }
             Op::Deref(deref) => {
                 if let DerefKind::DynamicElement | DerefKind::DynamicOffset = deref.kind
                     && let Some(fixed) = self.with_fixed_index(value, deref)
@@ -222,10 +261,11 @@ impl Rewriter<'_> {
                     return self.stands_for(value, fixed);
                 }
             }
+            Op::ConstLanes(_) => look = Look::new(index.filter.symbol(op), shape, Traits::of_constant(shape)),
             _ => {
                 purity = func.purity(self.survey.module, value);
                 if purity > Purity::Derivative {
-                    return self.place(value);
+                    return self.place(value, look);
                 }
                 may_match = index.starts_unfiltered(op);
             }
@@ -234,20 +274,34 @@ impl Rewriter<'_> {
         if let Some(other) = slot.occupant.filter(|&other| self.share(value, other, purity)) {
             return self.stands_for(value, other);
         }
-        if self.rules.reads_facts
-            && matches!(op, Op::Intrinsic(op, _) if op.info().sources == 0)
-            && let Some(constant) = self.known_constant(value)
-        {
-            return constant;
+        if self.rules.reads_facts && FactTable::may_be_system_value(op) {
+            match self.known_constant(value) {
+                Some(constant) => return constant,
+                None => look = self.plain_look(value),
+            }
         }
         if may_match {
             if let Some(result) = self.apply_best(value, Admitted::NONE) {
                 return result;
             }
-            self.looks[value].is_compound = is_vector;
+            look.traits.set(Traits::COMPOUND, shape.lanes > 1);
         }
         self.numbering.fill(slot, value);
-        self.place(value)
+        self.place(value, look)
+    }
+
+    fn plain_look(&self, value: Value) -> Look {
+        let mut look = Look::new(Symbol::OTHER, self.survey.shape(value), Traits::VARYING);
+        look.traits.set(Traits::KNOWN, self.survey.facts.knows(value));
+        look
+    }
+
+    /// Hands all the uses of `old` to `new`.
+    #[inline(always)]
+    fn replace(&mut self, old: Value, new: Value) {
+        self.survey.replace(old, new);
+        self.looks[old] = Look { stand_in: Some(new), ..self.looks[new] };
+        self.changed = true;
     }
 
     #[inline]
@@ -257,7 +311,8 @@ impl Rewriter<'_> {
     }
 
     #[inline(always)]
-    fn place(&mut self, value: Value) -> Value {
+    fn place(&mut self, value: Value, look: Look) -> Value {
+        self.looks[value] = look;
         self.survey.homes[value] = Some(self.survey.block);
         self.placed.push(value);
         value

@@ -17,7 +17,7 @@ impl Rewriter<'_> {
         for index in 0..self.survey.func.srcs(user).len() {
             let mut source = self.survey.func.arg(user, index);
             let mut known = None;
-            if is_alu && self.looks[source].is_compound {
+            if is_alu && self.looks[source].is_compound() {
                 self.rewrite_operand(user, index);
                 let operand = self.survey.source(user, index);
                 source = operand.id;
@@ -57,7 +57,7 @@ impl Rewriter<'_> {
 
     fn rewrite_operand(&mut self, user: Value, index: usize) {
         let (depth, mut operand) = (self.chain.len(), self.survey.source(user, index));
-        while self.looks[operand.id].is_compound
+        while self.looks[operand.id].is_compound()
             && self.survey.constant(operand.id, 0).is_none()
             && let Some(plan) = self.best_plan(operand, false, Admitted::ALL)
         {
