@@ -32,12 +32,20 @@ impl<T: Terms> Match<'_, T> {
         if compiled.forbidden_flags.intersects(flags) {
             return Err(Miss::Flags(flags & compiled.forbidden_flags));
         }
-        if let Some(condition) = &compiled.rule.condition {
+        if let Some(condition) = compiled.condition {
             for lane in 0..self.width(condition)? {
                 condition.check_clauses(&self.in_lane(lane)).map_err(|clause| Miss::Condition(clause as u16))?;
             }
         }
         Ok(flags)
+    }
+
+    #[inline]
+    pub fn bits(&self, size: Size) -> u8 {
+        match size {
+            Size::Fixed(bits) => bits,
+            Size::Like(register) => self.at(register).shape.bits,
+        }
     }
 
     #[inline]
@@ -69,9 +77,10 @@ impl<T: Terms> Match<'_, T> {
     }
 
     /// How many lanes an expression has.
-    #[inline]
+    #[inline(always)]
     pub fn width(&self, expr: &Expr) -> Result<u8, Miss> {
-        if self.operands().all(|operand| operand.shape.lanes == 1) { Ok(1) } else { self.vector_width(expr) }
+        let is_scalar = self.compiled.pattern.has_one_width && self.at(Register::ROOT).shape.lanes == 1;
+        if is_scalar || self.operands().all(|operand| operand.shape.lanes == 1) { Ok(1) } else { self.vector_width(expr) }
     }
 
     fn vector_width(&self, expr: &Expr) -> Result<u8, Miss> {
@@ -90,10 +99,7 @@ impl<T: Terms> Environment for Match<'_, T> {
 
     #[inline]
     fn size(&self, size: SizeVar) -> u8 {
-        match self.compiled.pattern.size(size) {
-            Size::Fixed(bits) => bits,
-            Size::Like(register) => self.at(register).shape.bits,
-        }
+        self.bits(self.compiled.pattern.size(size))
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! What the engine works out about each rule once, before any shader.
 
 use super::pattern::Pattern;
+use super::recipe::{Build, recipe};
 use crate::ir::{AluOp, AluProperties, BaseType, Flags, Table};
 use crate::lang::{Arrow, Expr, Fact, Freedoms, Library, PhiView, Reading, Rule, RuleId, Term, TermKind};
 
@@ -8,6 +9,10 @@ pub struct CompiledRule<'l> {
     pub id: RuleId,
     pub rule: &'l Rule,
     pub pattern: Pattern<'l>,
+    pub recipe: Vec<Build<'l>>,
+    // Copies of what each match needs of `rule`, which would otherwise have to be fetched.
+    pub condition: Option<&'l Expr>,
+    pub sets: Flags,
     pub forbidden_flags: Flags,
     /// Whether each side can stand for the other. If not, the right side only refines the left: it may round
     /// otherwise, or be defined where the left is not.
@@ -50,10 +55,14 @@ fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
     let rounds_within =
         [&rule.lhs, &rule.rhs].iter().any(|side| side.walk().skip(1).any(|term| term.alu().is_some_and(rounds)));
     let computes_floats = rule.exprs().any(|expr| matches!(expr, Expr::Constant(_, Reading::Float)));
+    let pattern = Pattern::of(rule);
     CompiledRule {
         id,
         rule,
-        pattern: Pattern::of(rule),
+        recipe: recipe(&rule.rhs, &pattern),
+        pattern,
+        condition: rule.condition.as_ref(),
+        sets: rule.sets,
         forbidden_flags: rule.needs.forbidden_by(),
         is_equality: !reads_demand && (is_plain || rule.arrow == Arrow::BothWays && rule.sets.is_empty()),
         needs_ieee_mode: !rule.needs.intersects(Freedoms::INEXACT | Freedoms::CONTRACT)

@@ -16,6 +16,12 @@ const SIZE_RANKS: usize = 16;
 /// A set of the patterns of one root opcode. Those past the 32nd share bits.
 pub type Patterns = u32;
 
+/// The patterns that start at a phi differ only in its size.
+#[inline]
+pub fn phi_patterns(bits: u8) -> Patterns {
+    bits.into()
+}
+
 /// The patterns that may match at an instruction: with its operands as they stand, and swapped.
 #[derive(Clone, Copy)]
 pub struct Admitted(pub [Patterns; 2]);
@@ -157,6 +163,8 @@ pub struct Filter {
     patterns: IndexMap<AluOp, Vec<Pattern>, FxBuildHasher>,
     symbols: [Symbol; AluOp::ALL.len()],
     opcodes_seen: usize,
+    /// The patterns of `mov` whose rules do more than name its operand.
+    pub beyond_copies: Patterns,
     /// The symbol of each constant, by its hash.
     literals: [Symbol; 1 << LITERAL_HASH_BITS],
 }
@@ -171,7 +179,7 @@ fn literal_hash(pattern: u64) -> usize {
 impl Filter {
     pub fn new() -> Self {
         let (roots, literals) = ([const { None }; _], [Symbol::CONSTANT; _]);
-        Self { roots, patterns: IndexMap::default(), symbols: [Symbol::PLAIN; _], opcodes_seen: 0, literals }
+        Self { roots, patterns: IndexMap::default(), symbols: [Symbol::PLAIN; _], opcodes_seen: 0, beyond_copies: 0, literals }
     }
 
     /// Notes a rule whose left side has `term`, an ALU opcode, at its root. Gives the bit of its pattern.
@@ -185,10 +193,14 @@ impl Filter {
                 operand.alu().is_some() && operand.operands.iter().any(|inner| is_constant(rule, inner));
         }
         let patterns = self.patterns.entry(op).or_default();
-        pattern_bit(patterns.iter().position(|other| *other == pattern).unwrap_or_else(|| {
+        let bit = pattern_bit(patterns.iter().position(|other| *other == pattern).unwrap_or_else(|| {
             patterns.push(pattern);
             patterns.len() - 1
-        }))
+        }));
+        if op == AluOp::Mov && rule.rhs.binding().is_none_or(|result| term.operands[0].binding() != Some(result)) {
+            self.beyond_copies |= bit;
+        }
+        bit
     }
 
     /// Builds the tables, once every rule is in.

@@ -4,7 +4,7 @@
 //! repeated variables are all edges, so a rule costs time only where the code looks like it.
 
 use super::compiled::CompiledRule;
-use super::filter::{Filter, Patterns};
+use super::filter::{Filter, Patterns, phi_patterns};
 use super::pattern::{Register, Slot};
 use crate::ir::{AluOp, Function, Handle, Intrinsic, Op, Swizzle, Table, Value, handle};
 use crate::lang::{Expr, PhiView, Rule, RuleId, Term, TermKind};
@@ -203,7 +203,11 @@ impl Index {
         let (rule, slots) = (compiled.rule, &compiled.pattern.slots);
         let mut terms = slots.iter().map(|slot| slot.term);
         let first = terms.find(|term| !matches!(term.kind, TermKind::Lanes(..))).unwrap_or(&rule.lhs);
-        let patterns = first.alu().map_or(Patterns::MAX, |op| self.filter.insert(rule, first, op));
+        let patterns = match first.kind {
+            TermKind::Alu(op) => self.filter.insert(rule, first, op),
+            TermKind::Phi(_) => rule.sizes[first.size].iter().fold(0, |all, bits| all | phi_patterns(bits)),
+            _ => Patterns::MAX,
+        };
         match Head::of(first) {
             Some(head) => self.starts[head.index()] = true,
             None if matches!(first.kind, TermKind::Variable(_) | TermKind::Literal(_)) => self.starts_anywhere = true,

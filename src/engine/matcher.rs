@@ -3,7 +3,7 @@
 //! Swizzles compose on the way down, so a pattern sees the same thing in each lane of vector code as in scalar code.
 //! A commutative opcode is tried with its operands both ways round.
 
-use super::filter::{Admitted, Patterns};
+use super::filter::{Admitted, Patterns, phi_patterns};
 use super::index::{Head, Index, Probe, Special, State, StateId};
 use super::pattern::Register;
 use super::terms::{Form, Operand, Terms};
@@ -67,6 +67,7 @@ impl<Id: Copy + Eq> Matcher<Id> {
                     search.special(probe, node, Op::Alu(op), Patterns::MAX);
                 }
             }
+            Form::Op(Op::Phi, _) => search.special(probe, node, Op::Phi, phi_patterns(root.shape.bits)),
             // What refines the root is searched in its own right.
             Form::Refinement(_) => {}
             _ => search.node(probe, node, MAX_VIEWS, Patterns::MAX),
@@ -173,9 +174,7 @@ impl<T: Terms> Search<'_, T> {
                     self.intrinsic(probe, to, node, (op.info().sources, indices), live);
                 }
             }
-            Form::Op(op @ (Op::Undef | Op::Phi), _) if !probe.specials.is_empty() => {
-                self.special(probe, node, op, live)
-            }
+            Form::Op(Op::Undef, _) if !probe.specials.is_empty() => self.special(probe, node, Op::Undef, live),
             Form::Swizzle(other) | Form::Refinement(other) if views > 0 => self.view(probe, other, views - 1, live),
             _ => {}
         }
@@ -246,8 +245,8 @@ impl<T: Terms> Search<'_, T> {
                         self.descend(probe, to, [source], live);
                     }
                 }
-                (Special::Phi(view), Op::Phi) if probe.register == Register::ROOT => {
-                    if let Some(sources) = terms.phi(operand.id, view) {
+                (Special::Phi(view), Op::Phi) => {
+                    if self.index.states[to].patterns & live != 0 && let Some(sources) = terms.phi(operand.id, view) {
                         self.descend(probe, to, sources.iter().map(|&id| Operand::whole(id, terms.shape(id))), live);
                     }
                 }

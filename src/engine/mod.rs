@@ -14,6 +14,7 @@ mod index;
 mod matcher;
 mod pattern;
 mod plan;
+mod recipe;
 mod rule_set;
 mod survey;
 mod terms;

@@ -43,13 +43,28 @@ pub enum Opcode {
     Other,
 }
 
+impl Opcode {
+    fn of(term: &Term) -> Option<Self> {
+        match term.kind {
+            TermKind::Alu(op) => Some(Self::Alu(op)),
+            TermKind::Intrinsic(op) => Some(Self::Intrinsic(op)),
+            TermKind::Gather | TermKind::Phi(_) => Some(Self::Other),
+            _ => None,
+        }
+    }
+}
+
+fn count_opened(term: &Term) -> usize {
+    usize::from(Opcode::of(term).is_some()) + term.operands.iter().map(count_opened).sum::<usize>()
+}
+
 /// A term that matches an instruction.
 #[derive(Clone, Copy)]
 pub struct Opened {
     pub opcode: Opcode,
     pub register: Register,
-    /// The position, among the opened terms, of the one that reads it.
-    pub user: u8,
+    /// The position, among the opened terms, of the first that is not this one or below it.
+    pub end: u8,
     /// Whether the right side names it, so that the rewrite cannot free it.
     pub is_reused: bool,
 }
@@ -73,6 +88,8 @@ pub struct Pattern<'l> {
     pub slots: Vec<Slot<'l>>,
     pub opened: SmallVec<[Opened; 4]>,
     pub size_checks: SmallVec<[SizeCheck; 5]>,
+    /// Whether every term is as wide as the root.
+    pub has_one_width: bool,
     sizes: SmallVec<[Size; 8]>,
     bindings: SmallVec<[Option<Register>; 8]>,
 }
@@ -83,30 +100,26 @@ impl<'l> Pattern<'l> {
             slots: Vec::with_capacity(8),
             opened: SmallVec::new(),
             size_checks: SmallVec::new(),
+            has_one_width: true,
             sizes: rule.sizes.items().iter().map(|sizes| Size::Fixed(sizes.single().unwrap_or(32))).collect(),
             bindings: smallvec![None; rule.bindings.len()],
         };
-        let mut stack: SmallVec<[_; 8]> = smallvec![(&rule.lhs, Register::ROOT, 0, false)];
+        let mut stack: SmallVec<[_; 8]> = smallvec![(&rule.lhs, Register::ROOT, false)];
         let mut free = 1;
-        while let Some((term, register, mut user, is_typed)) = stack.pop() {
+        while let Some((term, register, is_typed)) = stack.pop() {
             if let Some(binding) = term.binding() {
                 pattern.bindings[binding.index()].get_or_insert(register);
             }
             pattern.note_size(rule, term, register, is_typed);
+            pattern.has_one_width &= term.operands.is_empty() || term.alu().is_some_and(has_one_width);
             pattern.slots.push(Slot { term, register, operands: Register::new(free) });
-            let opcode = match term.kind {
-                TermKind::Alu(op) => Some(Opcode::Alu(op)),
-                TermKind::Intrinsic(op) => Some(Opcode::Intrinsic(op)),
-                TermKind::Gather | TermKind::Phi(_) => Some(Opcode::Other),
-                _ => None,
-            };
-            if let Some(opcode) = opcode {
+            if let Some(opcode) = Opcode::of(term) {
                 let is_reused = term.name.is_some() && rule.rhs.walk().any(|built| built.binding() == term.name);
-                pattern.opened.push(Opened { opcode, register, user, is_reused });
-                user = pattern.opened.len() as u8 - 1;
+                let end = (pattern.opened.len() + count_opened(term)) as u8;
+                pattern.opened.push(Opened { opcode, register, end, is_reused });
             }
             for (index, operand) in term.operands.iter().enumerate().rev() {
-                stack.push((operand, Register::new(free + index), user, types_operand(term, index)));
+                stack.push((operand, Register::new(free + index), types_operand(term, index)));
             }
             free += term.operands.len();
         }
@@ -133,6 +146,10 @@ impl<'l> Pattern<'l> {
     pub fn size(&self, size: SizeVar) -> Size {
         self.sizes[size.index()]
     }
+}
+
+fn has_one_width(op: AluOp) -> bool {
+    op.info().sources.iter().all(|source| source.lanes.is_none())
 }
 
 /// Whether valid code gives an operand the size that the rule asks for, once the terms before it have theirs.

@@ -4,13 +4,13 @@ use super::binding::Match;
 use super::compiled::CompiledRule;
 use super::matcher::Matched;
 use super::pattern::{Opcode, Register};
+use super::recipe::Build;
 use super::terms::{Operand, Terms};
 use super::watch::Miss;
 use crate::ir::{
     AluOp, BaseType, Cost, Flags, FloatMode, Handle, IndicesId, Intrinsic, Module, Op, Shape, Swizzle, Target,
 };
-use crate::lang::{Environment, RuleId, Term, TermKind};
-use smallvec::SmallVec;
+use crate::lang::{RuleId, Term};
 use std::ops::Range;
 
 /// Something that exists, or an earlier piece of the same plan.
@@ -38,11 +38,13 @@ pub struct Piece {
 pub struct Drafts<Id> {
     pieces: Vec<Piece>,
     operands: Vec<Planned<Id>>,
+    /// The terms that wait for their user while a plan is laid out.
+    stack: Vec<Planned<Id>>,
 }
 
 impl<Id> Default for Drafts<Id> {
     fn default() -> Self {
-        Self { pieces: Vec::with_capacity(16), operands: Vec::with_capacity(32) }
+        Self { pieces: Vec::with_capacity(16), operands: Vec::with_capacity(32), stack: Vec::with_capacity(8) }
     }
 }
 
@@ -123,11 +125,11 @@ impl<'a> Planner<'a> {
         drafts: &mut Drafts<T::Id>,
     ) -> Result<Plan<T::Id>, Miss> {
         let (compiled, first) = (found.compiled, drafts.pieces.len() as u32);
-        let (rule, root) = (compiled.rule, found.at(Register::ROOT));
+        let root = found.at(Register::ROOT);
         let mut layout =
-            Layout { found, planner: self, flags: flags & Flags::FLOAT | rule.sets, drafts, first, cost: 0 };
+            Layout { found, planner: self, flags: flags & Flags::FLOAT | compiled.sets, drafts, first, cost: 0 };
         let result =
-            if self.mode == FloatMode::default() { layout.term(&rule.rhs)? } else { layout.in_float_mode()? };
+            if self.mode == FloatMode::default() { layout.right_side()? } else { layout.in_float_mode()? };
         // With mixed flags the new instructions are stricter than some of the old.
         let is_uniform = || {
             let opened = compiled.pattern.opened.iter();
@@ -155,6 +157,18 @@ fn widen<Id: Copy>(operand: Operand<Id>, lanes: u8) -> Result<Operand<Id>, Miss>
     }
 }
 
+/// Gives each operand of an opcode the width that it needs, and works out that of the result.
+#[inline(never)]
+fn widen_all<Id: Copy>(op: AluOp, operands: &mut [Operand<Id>]) -> Result<u8, Miss> {
+    let info = op.info();
+    let per_lane = info.sources.iter().zip(&*operands).filter(|(ty, _)| ty.lanes.is_none());
+    let lanes = info.result.lanes.or(per_lane.map(|(_, operand)| operand.shape.lanes).max()).unwrap_or(1);
+    for (ty, operand) in info.sources.iter().zip(operands) {
+        *operand = widen(*operand, ty.lanes.unwrap_or(lanes))?;
+    }
+    AluOp::vec(lanes).map(|_| lanes).ok_or(Miss::Lanes)
+}
+
 struct Layout<'a, T: Terms> {
     found: &'a Match<'a, T>,
     planner: &'a Planner<'a>,
@@ -175,7 +189,7 @@ impl<T: Terms> Layout<'_, T> {
         if found.compiled.needs_ieee_mode && found.operands().any(|operand| is_special(operand.shape.bits)) {
             return Err(Miss::FloatMode);
         }
-        let result = self.term(&rule.rhs)?;
+        let result = self.right_side()?;
         let gives_float = |term: &Term| term.alu().is_some_and(|op| op.info().result.base == BaseType::Float);
         if !(mode.flushes_denormals(bits) && gives_float(&rule.lhs) && !gives_float(&rule.rhs)) {
             return Ok(result);
@@ -184,44 +198,55 @@ impl<T: Terms> Layout<'_, T> {
         if rule.lhs.alu() == Some(AluOp::Fcanonicalize) {
             return Err(Miss::FloatMode);
         }
-        self.alu(AluOp::Fcanonicalize, bits, &mut [result])
+        self.drafts.stack.push(result);
+        self.alu(AluOp::Fcanonicalize, bits)
     }
 
     #[inline(always)]
-    fn term(&mut self, term: &Term) -> Result<Planned<T::Id>, Miss> {
-        let TermKind::Variable(binding) = term.kind else { return self.compound(term) };
-        let operand = self.found.operand(binding);
+    fn right_side(&mut self) -> Result<Planned<T::Id>, Miss> {
+        match self.found.compiled.recipe[..] {
+            [Build::Variable(register)] => self.variable(register),
+            ref steps => self.follow(steps),
+        }
+    }
+
+    #[inline(always)]
+    fn variable(&mut self, register: Register) -> Result<Planned<T::Id>, Miss> {
+        let operand = self.found.at(register);
         if self.found.compiled.may_leave_scope && !self.found.terms.is_available(operand.id) {
             return self.rebuilt_constant(operand);
         }
         Ok(operand.with_id(Part::Old(operand.id)))
     }
 
-    fn compound(&mut self, term: &Term) -> Result<Planned<T::Id>, Miss> {
-        let (found, bits) = (self.found, self.found.size(term.size));
-        let mut operands = SmallVec::<[_; 4]>::new();
-        for operand in &term.operands {
-            operands.push(self.term(operand)?);
+    fn follow(&mut self, steps: &[Build]) -> Result<Planned<T::Id>, Miss> {
+        let found = self.found;
+        self.drafts.stack.clear();
+        for &step in steps {
+            let built = match step {
+                Build::Variable(register) => self.variable(register)?,
+                Build::Alu(op, size) => self.alu(op, found.bits(size))?,
+                Build::Literal(literal, size) => self.constant(found.bits(size), literal.pattern(found.bits(size))),
+                Build::Computed(expr, size) => {
+                    let bits = found.bits(size);
+                    let lane = |lane| expr.eval(&found.in_lane(lane)).map(|value| value.pattern(bits));
+                    self.constant_lanes(Shape::new(bits, found.width(expr)?), lane, Miss::NoValue)?
+                }
+                Build::Intrinsic(op, size) => self.intrinsic(op, found.bits(size)),
+                Build::Lanes(swizzle, count) => {
+                    let has_them = |whole: &Planned<_>| swizzle.lanes(count).all(|lane| lane < whole.shape.lanes);
+                    self.drafts.stack.pop().filter(has_them).ok_or(Miss::Lanes)?.then(swizzle, count)
+                }
+                Build::Undef(size) => {
+                    // At the root it keeps the width, so that no `mov` is needed to spread it.
+                    let lanes = if steps.len() == 1 { found.at(Register::ROOT).shape.lanes } else { 1 };
+                    self.push(Op::Undef, Shape::new(found.bits(size), lanes), Flags::empty(), 0, false)
+                }
+                Build::Impossible => return Err(Miss::Lanes),
+            };
+            self.drafts.stack.push(built);
         }
-        match &term.kind {
-            &TermKind::Alu(op) => self.alu(op, bits, &mut operands),
-            TermKind::Literal(literal) => Ok(self.constant(bits, literal.pattern(bits))),
-            TermKind::Computed(expr) => {
-                let lane = |lane| expr.eval(&found.in_lane(lane)).map(|value| value.pattern(bits));
-                self.constant_lanes(Shape::new(bits, found.width(expr)?), lane, Miss::NoValue)
-            }
-            &TermKind::Intrinsic(op) => Ok(self.intrinsic(op, bits, &operands)),
-            &TermKind::Lanes(swizzle, count) if swizzle.lanes(count).all(|lane| lane < operands[0].shape.lanes) => {
-                Ok(operands[0].then(swizzle, count))
-            }
-            TermKind::Undef => {
-                // At the root it keeps the width, so that no `mov` is needed to spread it.
-                let is_root = std::ptr::eq(term, &found.compiled.rule.rhs);
-                let lanes = if is_root { found.at(Register::ROOT).shape.lanes } else { 1 };
-                Ok(self.push(Op::Undef, Shape::new(bits, lanes), Flags::empty(), &[], false))
-            }
-            _ => Err(Miss::Lanes),
-        }
+        self.drafts.stack.pop().ok_or(Miss::Lanes)
     }
 
     /// A constant can be made again where the original is out of scope.
@@ -242,48 +267,32 @@ impl<T: Terms> Layout<'_, T> {
         if shape.lanes == 1 {
             return Ok(self.constant(shape.bits, lane(0).ok_or(miss)?));
         }
-        let lanes = (0..shape.lanes).map(|index| Ok(self.constant(shape.bits, lane(index).ok_or(miss)?)));
-        let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
-        Ok(self.push(Op::Alu(AluOp::vec(shape.lanes).ok_or(Miss::Lanes)?), shape, Flags::empty(), &lanes, true))
+        for index in 0..shape.lanes {
+            let constant = self.constant(shape.bits, lane(index).ok_or(miss)?);
+            self.drafts.stack.push(constant);
+        }
+        let gather = AluOp::vec(shape.lanes).ok_or(Miss::Lanes)?;
+        Ok(self.push(Op::Alu(gather), shape, Flags::empty(), shape.lanes.into(), true))
     }
 
     #[inline]
     fn constant(&mut self, bits: u8, pattern: u64) -> Planned<T::Id> {
-        self.push(Op::Const(pattern), Shape::scalar(bits), Flags::empty(), &[], true)
+        self.push(Op::Const(pattern), Shape::scalar(bits), Flags::empty(), 0, true)
     }
 
+    /// Adds a piece, which takes that many operands off the stack.
     #[inline(always)]
-    fn push(
-        &mut self,
-        op: Op,
-        shape: Shape,
-        flags: Flags,
-        operands: &[Planned<T::Id>],
-        is_constant: bool,
-    ) -> Planned<T::Id> {
-        let Drafts { pieces, operands: all } = &mut *self.drafts;
+    fn push(&mut self, op: Op, shape: Shape, flags: Flags, count: usize, is_constant: bool) -> Planned<T::Id> {
+        let Drafts { pieces, operands, stack } = &mut *self.drafts;
         if !is_constant {
             self.cost += self.planner.target.cost(op, shape);
         }
         let position = pieces.len() as u32 - self.first;
-        pieces.push(Piece {
-            op,
-            shape,
-            flags,
-            is_constant,
-            first_operand: all.len() as u32,
-            operands: operands.len() as u8,
-        });
-        all.extend(operands.iter().copied());
+        pieces.push(Piece { op, shape, flags, is_constant, first_operand: operands.len() as u32, operands: count as u8 });
+        let rest = stack.len() - count;
+        stack[rest..].iter().for_each(|&operand| operands.push(operand));
+        stack.truncate(rest);
         Operand::whole(Part::New(position as u16), shape)
-    }
-
-    #[inline]
-    fn is_constant(&self, part: Part<T::Id>) -> bool {
-        match part {
-            Part::Old(id) => self.found.terms.constant(id, 0).is_some(),
-            Part::New(position) => self.drafts.piece(self.first + u32::from(position)).is_constant,
-        }
     }
 
     /// Where the left side has an opcode.
@@ -292,32 +301,34 @@ impl<T: Terms> Layout<'_, T> {
         Some(self.found.registers[term.register.index()])
     }
 
-    #[inline]
-    fn alu(&mut self, op: AluOp, bits: u8, operands: &mut [Planned<T::Id>]) -> Result<Planned<T::Id>, Miss> {
+    #[inline(always)]
+    fn alu(&mut self, op: AluOp, bits: u8) -> Result<Planned<T::Id>, Miss> {
         if !self.planner.target.has(op) && self.matched(Opcode::Alu(op)).is_none() {
             return Err(Miss::TargetLacks(op));
         }
-        let (info, mut lanes) = (op.info(), 1);
-        if !op.is_per_lane() || operands.iter().any(|operand| operand.shape.lanes > 1) {
-            let per_lane = info.sources.iter().zip(&*operands).filter(|(ty, _)| ty.lanes.is_none());
-            lanes = info.result.lanes.or(per_lane.map(|(_, operand)| operand.shape.lanes).max()).unwrap_or(1);
-            for (ty, operand) in info.sources.iter().zip(&mut *operands) {
-                *operand = widen(*operand, ty.lanes.unwrap_or(lanes))?;
-            }
-            AluOp::vec(lanes).ok_or(Miss::Lanes)?;
+        let (info, Drafts { pieces, stack, .. }) = (op.info(), &mut *self.drafts);
+        let first = stack.len() - info.sources.len();
+        let operands = &mut stack[first..];
+        let (mut is_constant, mut widest) = (true, 1);
+        for operand in &*operands {
+            widest = widest.max(operand.shape.lanes);
+            is_constant = is_constant && match operand.id {
+                Part::Old(id) => self.found.terms.constant(id, 0).is_some(),
+                Part::New(position) => pieces[self.first as usize + usize::from(position)].is_constant,
+            };
         }
+        let lanes = if widest == 1 && op.is_per_lane() { 1 } else { widen_all(op, operands)? };
         let flags = if !self.flags.is_empty() && op.involves_float() { self.flags } else { Flags::empty() };
-        let is_constant = operands.iter().all(|operand| self.is_constant(operand.id));
-        Ok(self.push(Op::Alu(op), Shape::new(bits, lanes), flags, operands, is_constant))
+        Ok(self.push(Op::Alu(op), Shape::new(bits, lanes), flags, info.sources.len(), is_constant))
     }
 
     #[cold]
-    fn intrinsic(&mut self, op: Intrinsic, bits: u8, operands: &[Planned<T::Id>]) -> Planned<T::Id> {
+    fn intrinsic(&mut self, op: Intrinsic, bits: u8) -> Planned<T::Id> {
         let (indices, lanes) = match self.matched(Opcode::Intrinsic(op)) {
             Some(found) => (found.indices, self.found.terms.shape(found.operand.id).lanes),
             None => (None, self.found.at(Register::ROOT).shape.lanes),
         };
-        let op = Op::Intrinsic(op, indices.unwrap_or(self.planner.no_indices));
-        self.push(op, Shape::new(bits, lanes), Flags::empty(), operands, false)
+        let (count, op) = (op.info().sources.into(), Op::Intrinsic(op, indices.unwrap_or(self.planner.no_indices)));
+        self.push(op, Shape::new(bits, lanes), Flags::empty(), count, false)
     }
 }

@@ -179,11 +179,16 @@ impl<'a> Survey<'a> {
                 && (drafts.only_picks(plan) || matches!(compiled.rule.lhs.kind, TermKind::Lanes(..)));
         }
         // A swizzle that stands alone is a `mov`, so turning that `mov` into its operand leads nowhere.
-        let is_bare_swizzle = self.func[root.id].op == Op::Alu(AluOp::Mov) && {
-            let source = self.source(root.id, 0);
-            unchanged(source) && !source.is_whole(self.shape(source.id).lanes)
-        };
-        !unchanged(root) && !is_bare_swizzle
+        !(unchanged(root) || self.is_bare_swizzle(root.id) && unchanged(self.source(root.id, 0)))
+    }
+
+    /// Whether an instruction is a `mov` of anything but a whole value.
+    #[inline]
+    pub fn is_bare_swizzle(&self, value: Value) -> bool {
+        self.func[value].alu() == Some(AluOp::Mov) && {
+            let source = self.source(value, 0);
+            !source.is_whole(self.shape(source.id).lanes)
+        }
     }
 
     #[inline(always)]

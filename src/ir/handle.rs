@@ -130,6 +130,13 @@ impl<H: Handle, T: Clone> SideTable<H, T> {
         self.items.is_empty()
     }
 
+    /// Reads like indexing, but keeps the table's address in a register across a loop that writes elsewhere.
+    #[inline]
+    pub fn reader(&self) -> impl Fn(H) -> T + Copy where T: Copy {
+        let (items, default) = (&self.items[..], self.default);
+        move |handle| items.get(handle.index()).copied().unwrap_or(default)
+    }
+
     pub fn map<U>(self, change: impl Fn(T) -> U) -> SideTable<H, U> {
         SideTable {
             default: change(self.default),

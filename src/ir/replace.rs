@@ -6,13 +6,13 @@ use super::{Function, SideTable, Value, sift};
 #[derive(Clone, Debug, Default)]
 pub struct Replacements {
     next: SideTable<Value, Option<Value>>,
-    any: bool,
+    replaced: Vec<Value>,
 }
 
 impl Replacements {
     /// For a pass that expects to replace much of a function.
     pub fn sized_for(func: &Function) -> Self {
-        Self { next: func.value_table(None), any: false }
+        Self { next: func.value_table(None), replaced: Vec::with_capacity(func.value_count() / 2) }
     }
 
     /// Notes that the users of `old` are to read `new`, which has the same shape.
@@ -21,12 +21,12 @@ impl Replacements {
         let new = self.resolve(new);
         if new != old {
             self.next[old] = Some(new);
-            self.any = true;
+            self.replaced.push(old);
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.any
+        self.replaced.is_empty()
     }
 
     #[inline]
@@ -63,15 +63,21 @@ impl Replacements {
 
     /// Redirects every use, and takes the replaced instructions out of their blocks.
     pub fn apply(&mut self, func: &mut Function) {
-        if !self.any {
+        if self.is_empty() {
             return;
         }
+        // A value is only ever replaced by one that is replaced later, if at all.
+        for &old in self.replaced.iter().rev() {
+            self.next[old] = self.next[old].map(|new| self.next[new].unwrap_or(new));
+        }
         // Going through the tables, deleted entries and all, is faster than following the code.
-        func.all_srcs_mut().iter_mut().for_each(|src| src.value = self.resolve(src.value));
-        func.ifs.items_mut().iter_mut().for_each(|branch| branch.condition = self.resolve(branch.condition));
+        let next = self.next.reader();
+        let resolve = |value: &mut Value| *value = next(*value).unwrap_or(*value);
+        func.all_srcs_mut().iter_mut().for_each(|src| resolve(&mut src.value));
+        func.ifs.items_mut().iter_mut().for_each(|branch| resolve(&mut branch.condition));
         for block in func.blocks.items_mut() {
-            sift(&mut block.phis, |phi| !self.is_replaced(phi));
-            sift(&mut block.instrs, |value| !self.is_replaced(value));
+            sift(&mut block.phis, |phi| next(phi).is_none());
+            sift(&mut block.instrs, |value| next(value).is_none());
         }
     }
 }

@@ -138,15 +138,15 @@ fn saving(
     matched: &[Matched<Value>],
     plan: &Plan<Value>,
 ) -> Result<i64, Miss> {
-    let (mut written, mut freed) = (0, 0);
-    let (matched, mut dies) = (&matched[..compiled.pattern.slots.len()], SmallVec::<[bool; 16]>::new());
-    for term in &compiled.pattern.opened {
+    let (mut written, mut freed, mut survivors_end) = (0, 0, 0);
+    for (term, position) in compiled.pattern.opened.iter().zip(0..) {
         let value = matched[term.register.index()].operand.id;
-        let mentions = || matched.iter().filter(|other| other.operand.id == value).count() as u32;
-        let is_freed = dies.get(usize::from(term.user)).is_none_or(|&user_dies| {
-            user_dies && !term.is_reused && (survey.uses(value) <= 1 || survey.uses(value) <= mentions())
-        });
-        dies.push(is_freed);
+        let mentions = || matched[..compiled.pattern.slots.len()].iter().filter(|other| other.operand.id == value).count() as u32;
+        let is_unshared = || !term.is_reused && (survey.uses(value) <= 1 || survey.uses(value) <= mentions());
+        let is_freed = position == 0 || position >= survivors_end && is_unshared();
+        if !is_freed {
+            survivors_end = survivors_end.max(term.end);
+        }
         // The term may have matched the compound form that the value spells out.
         let op = if let Opcode::Alu(op) = term.opcode { Op::Alu(op) } else { survey.func[value].op };
         let cost = target.cost(op, survey.shape(value));

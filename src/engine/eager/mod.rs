@@ -191,10 +191,13 @@ impl Rewriter<'_> {
         let (operands, bits) = (looks.map(|look| look.symbol), [shape.bits, looks[0].bits]);
         let admitted = index.filter.admitted(Outline { op, operands, repeats, bits });
         if admitted.any() || index.starts_unfiltered(Op::Alu(op)) {
-            // The lanes of a `vecN` are gathered from one value only if its first two are.
-            if (admitted.any() || repeats || index.starts_anywhere)
-                && let Some(result) = self.apply_best(value, admitted)
-            {
+            let may_match = match op {
+                // A `mov` that picks lanes cannot be replaced by its operand, though the operands that read it can.
+                AluOp::Mov if self.survey.is_bare_swizzle(value) => admitted.0[0] & index.filter.beyond_copies != 0,
+                // The lanes of a `vecN` are gathered from one value only if its first two are.
+                _ => admitted.any() || repeats,
+            };
+            if (may_match || index.starts_anywhere) && let Some(result) = self.apply_best(value, admitted) {
                 return result;
             }
             own.set(Traits::COMPOUND, op == AluOp::Mov || shape.lanes > 1);
