@@ -1,8 +1,9 @@
 //! Keeps analyses from one pass to the next.
 
 use super::Liveness;
+use super::intrinsics::intrinsics;
 use super::memory::Accesses;
-use crate::ir::{Cfg, Changed, Function, Module, Op, SideTable, Value};
+use crate::ir::{Block, Cfg, Changed, Function, Module, Op, SideTable, Value};
 use std::rc::Rc;
 
 /// The cached analyses of one function. Each is computed when it is first asked for.
@@ -10,6 +11,7 @@ use std::rc::Rc;
 pub struct Analyses {
     cfg: Option<Rc<Cfg>>,
     liveness: Option<Rc<Liveness>>,
+    intrinsics: Option<Rc<Vec<(Block, Value)>>>,
     accesses: Option<Rc<Accesses>>,
     /// How often each value is used, left by a step that has just removed every unused instruction but for phis.
     pub swept: Option<SideTable<Value, u32>>,
@@ -26,8 +28,15 @@ impl Analyses {
         self.liveness.get_or_insert_with(|| Rc::new(Liveness::new(func, &cfg))).clone()
     }
 
+    /// The intrinsics, calls and unknown instructions in text order, each with its block.
+    pub fn intrinsics(&mut self, func: &Function) -> Rc<Vec<(Block, Value)>> {
+        let cfg = self.cfg(func);
+        self.intrinsics.get_or_insert_with(|| Rc::new(intrinsics(func, &cfg))).clone()
+    }
+
     pub fn accesses(&mut self, func: &Function, module: &Module) -> Rc<Accesses> {
-        self.accesses.get_or_insert_with(|| Rc::new(Accesses::new(func, module))).clone()
+        let (cfg, intrinsics) = (self.cfg(func), self.intrinsics(func));
+        self.accesses.get_or_insert_with(|| Rc::new(Accesses::new(func, module, &cfg, &intrinsics))).clone()
     }
 
     /// Says that the step which is about to end has kept the cache up to date itself.
@@ -45,7 +54,7 @@ impl Analyses {
     /// Drops what a change made stale.
     pub fn invalidate(&mut self, changed: Changed) {
         if changed.any() {
-            (self.liveness, self.accesses, self.swept) = (None, None, None);
+            (self.liveness, self.intrinsics, self.accesses, self.swept) = (None, None, None, None);
         }
         if changed == Changed::ControlFlow {
             self.cfg = None;
@@ -63,10 +72,12 @@ impl Analyses {
             func.values()
                 .all(|it| cached[it] == uses[it] && (uses[it] > 0 || is_phi(it) || func.has_effect(module, it)))
         };
+        let mut anew = Self::default();
         self.swept.as_ref().is_none_or(is_swept)
-            && self.accesses.as_ref().is_none_or(|cached| outline(cached) == outline(&Accesses::new(func, module)))
+            && self.intrinsics.as_ref().is_none_or(|cached| *cached == anew.intrinsics(func))
+            && self.accesses.as_ref().is_none_or(|cached| outline(cached) == outline(&anew.accesses(func, module)))
             && self.cfg.as_ref().is_none_or(|cached| {
-                let fresh = Cfg::new(func);
+                let fresh = anew.cfg(func);
                 cached.order() == fresh.order()
                     && fresh.order().iter().all(|&block| cached.succs(block) == fresh.succs(block))
                     && self.liveness.as_ref().is_none_or(|liveness| liveness.is_current(func, &fresh))

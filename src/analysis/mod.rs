@@ -5,6 +5,7 @@ mod cache;
 mod evaluate;
 mod facts;
 mod interference;
+mod intrinsics;
 mod lanes_read;
 mod liveness;
 mod loops;

@@ -7,7 +7,7 @@ use super::terms::{Form, Operand, Terms};
 use super::uses::Uses;
 use crate::analysis::{FactTable, FloatFacts, IntFacts};
 use crate::ir::{
-    AluOp, Arm, Block, Cfg, Construct, Function, LanesId, Link, Module, Op, Purity, Replacements, Shape, SideTable, Src,
+    AluOp, Arm, Block, Cfg, Construct, Function, LanesId, Link, Module, Op, Purity, Replacements, Shape, SideTable,
     Swizzle, Value, sift,
 };
 use crate::lang::{PhiView, TermKind};

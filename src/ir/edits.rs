@@ -1,61 +1,70 @@
 //! Inserts and removes single instructions.
 
-use super::{Block, Builder, Changed, Function, Value};
-use rustc_hash::FxHashMap;
+use super::{Block, Builder, Changed, Function, Handle, Value, handle};
+use std::iter::successors;
 
-/// Like [`Vec::retain`], without a branch for each value: which instructions stay is too irregular to be predicted.
-#[inline(always)]
-pub fn sift(values: &mut Vec<Value>, mut stays: impl FnMut(Value) -> bool) {
-    let (all, mut kept) = (&mut values[..], 0);
-    for index in 0..all.len() {
-        all[kept] = all[index];
-        kept += usize::from(stays(all[index]));
-    }
-    values.truncate(kept);
-}
+handle!(EditId);
 
-#[derive(Default)]
 struct Edit {
-    before: Vec<Value>,
+    block: Block,
+    anchor: Value,
+    /// Where its instructions start. They end where those of the next edit start.
+    start: u32,
     removes: bool,
 }
 
 /// Pending edits, for a pass that changes few instructions. Each block that has any is rebuilt once.
 #[derive(Default)]
 pub struct Edits {
-    by_anchor: FxHashMap<Value, Edit>,
-    blocks: Vec<Block>,
+    edits: Vec<Edit>,
+    built: Vec<Value>,
 }
 
 impl Edits {
-    fn at(&mut self, block: Block, anchor: Value) -> &mut Edit {
-        self.blocks.push(block);
-        self.by_anchor.entry(anchor).or_default()
+    #[inline]
+    fn begin(&mut self, block: Block, anchor: Value, removes: bool) {
+        let start = self.built.len() as u32;
+        self.edits.pop_if(|last| last.start == start && !last.removes);
+        self.edits.push(Edit { block, anchor, start, removes });
     }
 
     /// Builds instructions that will stand before `anchor`, which is in `block` and is no phi.
+    #[inline]
     pub fn before<'a>(&'a mut self, func: &'a mut Function, block: Block, anchor: Value) -> Builder<'a> {
-        Builder::into_list(func, &mut self.at(block, anchor).before)
+        self.begin(block, anchor, false);
+        Builder::into_list(func, &mut self.built)
     }
 
     /// Takes an instruction without users out of its block.
     pub fn remove(&mut self, block: Block, value: Value) {
-        self.at(block, value).removes = true;
+        self.begin(block, value, true);
     }
 
-    pub fn apply(mut self, func: &mut Function) -> Changed {
-        self.blocks.sort_unstable();
-        self.blocks.dedup();
-        for &block in &self.blocks {
+    pub fn apply(self, func: &mut Function) -> Changed {
+        let Self { edits, built } = self;
+        if built.is_empty() && edits.iter().all(|edit| !edit.removes) {
+            return Changed::Instructions.when(!edits.is_empty());
+        }
+        // The edits of one anchor form a list.
+        let (mut first, mut next) = (func.value_table(None), vec![None; edits.len()]);
+        let (mut growth, mut blocks) = (func.block_table(None), Vec::new());
+        let built_by = |index: usize| &built[edits[index].start as usize..edits.get(index + 1).map_or(built.len(), |edit| edit.start as usize)];
+        for (index, edit) in edits.iter().enumerate().rev() {
+            next[index] = first[edit.anchor].replace(EditId::new(index));
+            blocks.extend(growth[edit.block].is_none().then_some(edit.block));
+            *growth[edit.block].get_or_insert(0) += built_by(index).len();
+        }
+        for block in blocks {
             let instrs = &mut func[block].instrs;
-            for value in std::mem::replace(instrs, Vec::with_capacity(instrs.len() + 4)) {
-                let Some(edit) = self.by_anchor.get(&value) else {
-                    instrs.push(value);
-                    continue;
-                };
-                instrs.extend(edit.before.iter().chain((!edit.removes).then_some(&value)));
+            for value in std::mem::replace(instrs, Vec::with_capacity(instrs.len() + growth[block].unwrap_or(0))) {
+                let mut stays = true;
+                for index in successors(first[value], |id| next[id.index()]).map(EditId::index) {
+                    built_by(index).iter().for_each(|&new| instrs.push(new));
+                    stays &= !edits[index].removes;
+                }
+                instrs.extend(stays.then_some(value));
             }
         }
-        Changed::Instructions.when(!self.blocks.is_empty())
+        Changed::Instructions
     }
 }

@@ -20,13 +20,15 @@ fn is_effect(op: Intrinsic, access: Access) -> bool {
     !op.info().properties.contains(IntrinsicProperties::ELIMINATE) || access.contains(Access::VOLATILE)
 }
 
+#[inline(always)]
+fn is_plainly_pure(op: Op) -> bool {
+    matches!(op, Op::Alu(_) | Op::Const(_) | Op::ConstLanes(_) | Op::Deref(_))
+}
+
 impl Function {
     #[inline(always)]
     pub fn purity(&self, module: &Module, value: Value) -> Purity {
-        match self[value].op {
-            Op::Alu(_) | Op::Const(_) | Op::Deref(_) => Purity::Pure,
-            _ => self.rarer_purity(module, value),
-        }
+        if is_plainly_pure(self[value].op) { Purity::Pure } else { self.rarer_purity(module, value) }
     }
 
     /// Whether an instruction must stay though nothing uses its result.
@@ -34,7 +36,7 @@ impl Function {
     pub fn has_effect(&self, module: &Module, value: Value) -> bool {
         match self[value].op {
             Op::Intrinsic(op, indices) => is_effect(op, module.indices[indices].access.unwrap_or_default()),
-            op => matches!(op, Op::Call(_) | Op::UnknownAlu(_) | Op::UnknownIntrinsic(..)),
+            op => op.is_opaque(),
         }
     }
 
@@ -68,8 +70,13 @@ impl Function {
     }
 
     /// Whether an instruction may also run where it would not have: it is pure, and cannot read out of range.
+    #[inline(always)]
     pub fn can_speculate(&self, module: &Module, value: Value) -> bool {
-        self.purity(module, value) == Purity::Pure
+        is_plainly_pure(self[value].op) || self.can_speculate_rarer(module, value)
+    }
+
+    fn can_speculate_rarer(&self, module: &Module, value: Value) -> bool {
+        self.rarer_purity(module, value) == Purity::Pure
             && match self[value].op {
                 Op::Tex(_) | Op::Intrinsic(Intrinsic::VulkanResourceReindex, _) => false,
                 Op::Intrinsic(Intrinsic::VulkanResourceIndex, _) => self[self.arg(value, 0)].is_const(),

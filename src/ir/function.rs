@@ -1,7 +1,7 @@
 //! A function and its data flow. `control.rs` adds its control flow.
 
 use super::{
-    Block, BlockData, Flags, Handle, If, IfData, Instr, Interner, LanesId, Link, Loop, LoopData, Op, Region, Shape,
+    Block, BlockData, Cfg, Flags, Handle, If, IfData, Instr, Interner, LanesId, Link, Loop, LoopData, Op, Region, Shape,
     SideTable, Span, Src, Swizzle, Table, Value, Var,
 };
 use std::ops::{Index, IndexMut, Range};
@@ -233,6 +233,11 @@ impl Function {
     pub fn value_table<T: Clone>(&self, default: T) -> SideTable<Value, T> {
         // The spare room saves a pass that adds a few instructions from moving the table.
         SideTable::filled(self.instrs.len() + self.instrs.len() / 4 + 32, default)
+    }
+
+    /// How many instructions the blocks hold, phis aside.
+    pub fn instr_count(&self, cfg: &Cfg) -> usize {
+        cfg.order().iter().map(|&block| self[block].instrs.len()).sum()
     }
 
     /// How many blocks were ever made.

@@ -93,6 +93,14 @@ pub enum Op {
     UnknownIntrinsic(Name, IndicesId),
 }
 
+impl Op {
+    /// Whether nothing is known of what it does.
+    #[inline]
+    pub fn is_opaque(self) -> bool {
+        matches!(self, Self::Call(_) | Self::UnknownAlu(_) | Self::UnknownIntrinsic(..))
+    }
+}
+
 /// One link of a pointer chain. All but `Var` have the parent as their first source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Deref {

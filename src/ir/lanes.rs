@@ -25,6 +25,10 @@ impl Function {
 impl Builder<'_> {
     /// The value whose every lane is the lane that `pick` names. It is built only if it does not exist.
     pub fn gather(&mut self, lanes: u8, pick: impl Fn(u8) -> (Value, u8)) -> Value {
+        let (whole, _) = pick(0);
+        if self.func[whole].shape.lanes == lanes && (0..lanes).all(|lane| pick(lane) == (whole, lane)) {
+            return whole;
+        }
         let srcs = (0..lanes).map(pick).map(|(value, lane)| self.func.lane_source(value, lane));
         let srcs: SmallVec<[Src; 4]> = srcs.collect();
         let first = srcs[0].value;

@@ -24,6 +24,7 @@ mod module;
 mod motion;
 mod pointers;
 mod replace;
+mod sift;
 mod splice;
 mod ssa;
 mod swizzle;
@@ -42,7 +43,7 @@ pub use control::{
     Span, Visit,
 };
 pub use copy::Copier;
-pub use edits::{Edits, sift};
+pub use edits::Edits;
 pub use effects::Purity;
 pub use function::{Function, Param};
 pub use handle::{Handle, Interner, SideTable, Table};
@@ -54,6 +55,7 @@ pub use lanes::set_lanes;
 pub use module::{FunctionId, Module, Name, Shader, Tex, TexId};
 pub use motion::{Extracted, MotionError};
 pub use replace::Replacements;
+pub use sift::sift;
 pub use ssa::{Slot, SsaBuilder, repair_ssa};
 pub use swizzle::{MAX_LANES, Swizzle};
 pub use target::{Cost, Price, Target};

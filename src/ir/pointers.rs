@@ -85,6 +85,6 @@ impl Module {
 
     /// The indices of a `store_deref` of the lanes in `mask`, out of `width`.
     pub fn store_indices(&mut self, mask: u16, width: u8, access: &str) -> IndicesId {
-        self.indices.intern_ref(format!("wrmask={}, access={access}", Indices::mask_text(mask, width)).as_str())
+        self.indices.intern_ref(["wrmask=", &Indices::mask_text(mask, width), ", access=", access].concat().as_str())
     }
 }

@@ -12,7 +12,7 @@ pub static PASS: Pass = Pass {
 };
 
 pub fn combine_stores(func: &mut Function, cx: &mut Context) -> Changed {
-    if !func.blocks().any(|block| func[block].instrs.iter().any(|&value| is_partial_store(func, cx.module, value))) {
+    if !cx.analyses.intrinsics(func).iter().any(|&(_, value)| is_partial_store(func, cx.module, value)) {
         return Changed::No;
     }
     let accesses = cx.analyses.accesses(func, cx.module);

@@ -2,7 +2,7 @@
 //! a conditional one. Inner ifs go first, so a chain such as `a && b && c` goes in one run.
 
 use super::dead_cf::when_tidy;
-use super::speculate::{redefine_as_select, speculation_cost};
+use super::speculate::redefine_as_select;
 use super::{Context, OptionKind, OptionSpec, Pass, Run};
 use crate::ir::{
     AluOp, Arm, Block, BranchHint, Builder, Changed, Construct, Cost, Deref, DerefKind, Flags, Function, If, Intrinsic,
@@ -68,10 +68,13 @@ fn flattenable_arms(func: &Function, cx: &Context, branch: If, limits: Limits) -
         return None;
     }
     for &value in arms.iter().flat_map(|&arm| &func[arm].instrs) {
-        if limits.samples && func.is_fixed_sample(cx.module, value) || reads_known_element(func, cx, branch, value) {
+        let is_safe = func.can_speculate(cx.module, value)
+            || limits.samples && func.is_fixed_sample(cx.module, value)
+            || reads_known_element(func, cx, branch, value);
+        if is_safe {
             budget = budget.checked_sub(cx.target.cost(func[value].op, func[value].shape))?;
-        } else if conditional_form(func, value).is_none() {
-            budget = budget.checked_sub(speculation_cost(func, cx, &[value])?)?;
+        } else {
+            conditional_form(func, value)?;
         }
     }
     let mut selected = func[func[branch].after()].phis.iter().flat_map(|&phi| func.srcs(phi));

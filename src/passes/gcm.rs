@@ -83,7 +83,7 @@ struct Plan<'a> {
 impl Plan<'_> {
     /// Merges equal floating values, and finds how early each value could stand.
     fn merge_and_bound(&mut self, func: &mut Function) -> bool {
-        let size = self.cfg.order().iter().map(|&block| func[block].instrs.len()).sum();
+        let size = func.instr_count(self.cfg);
         let (mut numbering, mut replacements) = (Numbering::with_capacity(size), Replacements::sized_for(func));
         for &block in self.cfg.order() {
             for &phi in &func[block].phis {

@@ -12,12 +12,9 @@ pub static PASS: Pass = Pass {
     run: Run::Function(|func, cx, _| shrink_lanes(func, cx)),
 };
 
-pub fn shrink_lanes(func: &mut Function, _: &mut Context) -> Changed {
-    let is_wide = |value: Value| func[value].shape.lanes > 1 && func[value].intrinsic().is_some_and(works_lane_by_lane);
-    let mut wide = Vec::new();
-    for block in func.blocks() {
-        wide.extend(func[block].instrs.iter().filter(|&&value| is_wide(value)).map(|&value| (block, value)));
-    }
+pub fn shrink_lanes(func: &mut Function, cx: &mut Context) -> Changed {
+    let is_wide = |value: Value| func[value].intrinsic().is_some_and(works_lane_by_lane) && func[value].shape.lanes > 1;
+    let wide: Vec<_> = cx.analyses.intrinsics(func).iter().copied().filter(|&(_, value)| is_wide(value)).collect();
     if wide.is_empty() {
         return Changed::No;
     }

@@ -25,7 +25,7 @@ type Uses = Vec<(Block, MemoryAccess)>;
 pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
     if !matches!(cx.module.stage(), Stage::Vertex | Stage::TessEval | Stage::Fragment)
         || !cx.sees_all_uses()
-        || !repeats_an_output(func)
+        || !repeats_an_output(func, &cx.analyses.intrinsics(func))
     {
         return Changed::No;
     }
@@ -77,16 +77,12 @@ pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
     changed
 }
 
-/// Whether two loads or stores may name one output, without which there is nothing to save.
-fn repeats_an_output(func: &Function) -> bool {
+/// Whether two accesses may name one output, without which there is nothing to save.
+fn repeats_an_output(func: &Function, intrinsics: &[(Block, Value)]) -> bool {
     let mut named = SmallVec::<[DerefKind; 16]>::new();
-    let is_access =
-        |value: Value| matches!(func[value].intrinsic(), Some(Intrinsic::LoadDeref | Intrinsic::StoreDeref));
-    func.blocks().flat_map(|block| &func[block].instrs).filter(|&&value| is_access(value)).any(|&access| {
-        let mut chain = func.deref_chain(func.arg(access, 0)).map(|(_, deref)| deref).peekable();
-        let is_output = chain.peek().is_some_and(|deref| deref.modes == Modes::SHADER_OUT);
-        is_output
-            && chain.last().is_some_and(|root| {
+    let is_output = |pointer: &Value| func[*pointer].deref().is_some_and(|deref| deref.modes == Modes::SHADER_OUT);
+    intrinsics.iter().filter_map(|&(_, value)| Some(func.srcs(value).first()?.value)).filter(is_output).any(|pointer| {
+        func.deref_chain(pointer).last().is_some_and(|(_, root)| {
                 named.push(root.kind);
                 named.spilled() || named[..named.len() - 1].contains(&root.kind)
             })

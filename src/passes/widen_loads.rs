@@ -14,8 +14,8 @@ pub static PASS: Pass = Pass {
 
 pub fn widen_loads(func: &mut Function, cx: &mut Context) -> Changed {
     let (mut narrow, mut wide): (Vec<(Block, Value, Shape)>, Vec<Value>) = (Vec::new(), Vec::new());
-    for block in func.blocks() {
-        for &load in func[block].instrs.iter().filter(|&&value| func[value].intrinsic() == Some(Intrinsic::LoadDeref)) {
+    for &(block, load) in cx.analyses.intrinsics(func).iter() {
+        if func[load].intrinsic() == Some(Intrinsic::LoadDeref) {
             let parent = func.deref_chain(func.arg(load, 0)).nth(1);
             match parent.and_then(|(_, parent)| cx.module.types.shape(parent.ty)) {
                 Some(vector) if vector.bits == func[load].shape.bits => narrow.push((block, load, vector)),

@@ -2,7 +2,7 @@
 
 use super::{Place, Places};
 use crate::ir::{
-    Access, Block, Construct, Function, Indices, Intrinsic, IntrinsicProperties, Modes, Module, Op, Purity, SideTable,
+    Access, Block, Cfg, Construct, Function, Indices, Intrinsic, IntrinsicProperties, Modes, Module, Op, Purity, SideTable,
     Span, Value,
 };
 use std::ops::Range;
@@ -62,17 +62,14 @@ pub struct Accesses {
 }
 
 impl Accesses {
-    pub fn new(func: &Function, module: &Module) -> Self {
-        let mut accesses = Self { places: Places::default(), all: Vec::new(), by_block: func.block_table(0..0) };
-        for block in func.blocks() {
+    /// `intrinsics` are those of [`Analyses::intrinsics`](crate::analysis::Analyses::intrinsics).
+    pub fn new(func: &Function, module: &Module, cfg: &Cfg, intrinsics: &[(Block, Value)]) -> Self {
+        let (all, by_block) = (Vec::with_capacity(intrinsics.len()), func.block_table(0..0));
+        let (mut accesses, mut rest) = (Self { places: Places::default(), all, by_block }, intrinsics.iter().peekable());
+        for &block in cfg.order() {
             let start = accesses.all.len() as u32;
-            for &value in &func[block].instrs {
-                if matches!(
-                    func[value].op,
-                    Op::Intrinsic(..) | Op::UnknownIntrinsic(..) | Op::UnknownAlu(_) | Op::Call(_)
-                ) {
-                    accesses.all.extend(accesses.places.access(func, module, value));
-                }
+            while let Some(&(_, value)) = rest.next_if(|&&(home, _)| home == block) {
+                accesses.all.extend(accesses.places.access(func, module, value));
             }
             accesses.by_block[block] = start..accesses.all.len() as u32;
         }
