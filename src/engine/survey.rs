@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
             self.move_uses(old, new, count);
         }
         self.replacements.set(old, new);
-        if self.func[old].op == Op::Phi {
+        if let Op::Phi = self.func[old].op {
             self.release_phi(old);
         }
     }

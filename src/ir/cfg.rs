@@ -222,7 +222,12 @@ impl Cfg {
     }
 
     /// The deepest block that dominates two reachable blocks.
-    pub fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
+    #[inline(always)]
+    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
+        if a == b { a } else { self.climb_until_equal(a, b) }
+    }
+
+    fn climb_until_equal(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             if self.position(a) < self.position(b) {
                 std::mem::swap(&mut a, &mut b);

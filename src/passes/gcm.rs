@@ -39,7 +39,7 @@ pub fn gcm(func: &mut Function, cx: &mut Context, registers: u32) -> Changed {
             return Changed::No;
         }
         let entry = func.entry();
-        let blank = Node { freedom: Freedom::Pinned, home: entry, earliest: entry, place: None, holds: 0 };
+        let blank = Node { freedom: Freedom::Pinned, home: entry, earliest: Position(0), place: None, holds: 0, is_light: false };
         let mut plan = Plan { cx, cfg: &cfg, nodes: func.value_table(blank), tied_up: SideTable::default(), registers };
         let merged = plan.merge_and_bound(func);
         let moved = plan.choose_places(func);
@@ -64,12 +64,18 @@ struct Node {
     /// Where it stands unless a move gains something.
     home: Block,
     /// The highest block that it could stand in.
-    earliest: Block,
+    earliest: Position,
     /// The block that dominates the uses seen so far, and then the block chosen for it.
     place: Option<Block>,
     /// About how many registers stay busy if it sinks, with those of its sources that can follow.
     holds: u8,
+    /// Whether it can sink without keeping many more registers busy than it frees.
+    is_light: bool,
 }
+
+/// Of a block, in text order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Position(u32);
 
 struct Plan<'a> {
     cx: &'a Context<'a>,
@@ -87,7 +93,7 @@ impl Plan<'_> {
         let (mut numbering, mut replacements) = (Numbering::with_capacity(size), Replacements::sized_for(func));
         for &block in self.cfg.order() {
             for &phi in &func[block].phis {
-                self.nodes[phi].earliest = block;
+                self.nodes[phi].earliest = self.position(block);
             }
             // What starts a loop's header runs whenever the block before the loop does.
             let mut guard = match self.cfg.region(block) {
@@ -125,33 +131,30 @@ impl Plan<'_> {
 
     /// Makes a sample's home dominate one more block, unless that lies after a loop which lanes leave one by one.
     fn lift(&mut self, func: &Function, sample: Value, block: Block) -> bool {
-        let (cfg, node) = (self.cfg, &mut self.nodes[sample]);
+        let (cfg, node) = (self.cfg, self.nodes[sample]);
         let home = cfg.common_dominator(node.home, block);
         let fits = cfg.innermost_loop(home).is_none_or(|repeat| cfg.is_inside(func, block, repeat));
         if fits {
-            (node.freedom, node.home, node.earliest) = (Freedom::Pinned, home, home);
+            self.nodes[sample] = Node { freedom: Freedom::Pinned, home, earliest: self.position(home), is_light: false, ..node };
         }
         fits
     }
 
     #[inline]
     fn bound(&mut self, func: &Function, value: Value, freedom: Freedom, home: Block, floor: Block) {
-        let (mut earliest, mut holds) = (floor, 0u8);
+        let (mut earliest, mut holds) = (self.position(floor), 0u8);
         for src in func.srcs(value) {
             let source = &self.nodes[src.value];
-            if self.cfg.position(source.earliest) > self.cfg.position(earliest) {
-                earliest = source.earliest;
-            }
-            holds = holds.saturating_add(if self.is_light(func, src.value) { source.holds } else { 1 });
+            earliest = earliest.max(source.earliest);
+            holds = holds.saturating_add(if source.is_light { source.holds } else { 1 });
         }
-        self.nodes[value] = Node { freedom, home, earliest, place: None, holds };
+        let is_light = (freedom != Freedom::Pinned) & (holds <= func[value].shape.lanes + SINK_SLACK);
+        self.nodes[value] = Node { freedom, home, earliest, place: None, holds, is_light };
     }
 
-    /// Whether a value can sink without keeping many more registers busy than it frees.
     #[inline]
-    fn is_light(&self, func: &Function, value: Value) -> bool {
-        let node = &self.nodes[value];
-        node.freedom != Freedom::Pinned && node.holds <= func[value].shape.lanes + SINK_SLACK
+    fn position(&self, block: Block) -> Position {
+        Position(self.cfg.position(block) as u32)
     }
 
     /// Places each instruction after all its users, and says whether any is to move.
@@ -166,9 +169,11 @@ impl Plan<'_> {
             if let Some(branch) = func.if_after(home) {
                 self.note_use(func[branch].condition, home);
             }
+            let is_in_loop = self.cfg.innermost_loop(home).is_some();
             for &value in func[home].instrs.iter().rev() {
                 let place = match self.nodes[value] {
                     Node { freedom: Freedom::Pinned, home, .. } | Node { place: None, home, .. } => home,
+                    Node { place: Some(latest), .. } if latest == home && !is_in_loop => home,
                     Node { place: Some(latest), .. } => self.choose(func, value, home, latest),
                 };
                 self.nodes[value].place = Some(place);
@@ -196,7 +201,7 @@ impl Plan<'_> {
             (self.cx.target.cost(func[value].op, func[value].shape), u32::from(func[value].shape.lanes));
         while let Some(repeat) = cfg.innermost_loop(place)
             && price > 0
-            && cfg.position(node.earliest) <= cfg.position(func[repeat].before())
+            && node.earliest <= self.position(func[repeat].before())
             && self.tied_up[repeat] + lanes <= self.registers
         {
             self.tied_up[repeat] += lanes;
@@ -214,7 +219,7 @@ impl Plan<'_> {
         let node = &self.nodes[value];
         let leaves_loop = cfg.loop_depth(latest) < cfg.loop_depth(home);
         let runs_less = cfg.region(latest) != cfg.region(home);
-        let is_worth_it = if runs_less { self.is_light(func, value) } else { node.holds <= func[value].shape.lanes };
+        let is_worth_it = if runs_less { node.is_light } else { node.holds <= func[value].shape.lanes };
         if is_worth_it && !(leaves_loop && node.freedom == Freedom::Guarded) { latest } else { home }
     }
 

@@ -66,7 +66,8 @@ pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> R
             survey.func[home].instrs.push(constant);
         }
     }
-    let changed = Changed::Instructions.when(survey.finish() || *changed);
+    let is_all_reached = cfg.dominator_order().len() == cfg.order().len();
+    let changed = Changed::Instructions.when((*changed || !is_all_reached) && survey.finish() | *changed);
     setting.analyses.invalidate(changed);
     setting.analyses.swept = Some(survey.uses.take_counts());
     endless.take().map_or(Ok(changed), Err)

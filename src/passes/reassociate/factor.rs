@@ -12,8 +12,10 @@ pub fn factor(forms: &mut Forms) {
     let mut next = 0;
     while next < forms.sums.len() {
         let id = SumId::new(next);
-        spread_constants(forms, id);
-        if may_repeat_a_factor(&forms.sums[id].terms) {
+        if forms.sums[id].may_nest() {
+            spread_constants(forms, id);
+        }
+        if forms.sums[id].terms.len() > 1 && may_repeat_a_factor(&forms.sums[id].terms) {
             let fuses = forms.fuses(forms.sums[id].ring);
             merge_like_terms(&mut forms.sums[id], fuses);
             while take_out_factor(forms, id) {}
@@ -103,7 +105,7 @@ fn spread_constants(forms: &mut Forms, id: SumId) {
             continue;
         };
         let scale = split(&outer[index], ring).1;
-        let mut spread = Sum { ring, terms: outer.clone(), value: forms.sums[id].value, is_dirty: true };
+        let mut spread = Sum::rebuilt(ring, outer.clone(), forms.sums[id].value);
         spread.terms.remove(index);
         for mut term in forms.sums[inner].terms.iter().cloned() {
             ring.scale(&mut term, scale);

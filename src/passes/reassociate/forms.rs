@@ -14,6 +14,20 @@ pub struct Sum {
     pub value: Option<Value>,
     /// Whether the terms have changed, so that the tree must be built again.
     pub is_dirty: bool,
+    /// Whether a factor was the root of another tree, when the terms were read.
+    had_roots: bool,
+}
+
+impl Sum {
+    pub fn rebuilt(ring: Ring, terms: SmallVec<[Term; 2]>, value: Option<Value>) -> Self {
+        Self { ring, terms, value, is_dirty: true, had_roots: true }
+    }
+
+    /// False only if [`Forms::sum_of`] finds nothing for any factor.
+    #[inline]
+    pub fn may_nest(&self) -> bool {
+        self.had_roots | self.is_dirty
+    }
 }
 
 /// An instruction that can be part of a tree.
@@ -27,6 +41,8 @@ struct Node {
     is_product: bool,
     /// Whether it is part of its user's tree.
     is_inner: bool,
+    /// Whether any leaf below it is the root of another tree of the block.
+    has_roots: bool,
     sum: Option<SumId>,
 }
 
@@ -102,7 +118,7 @@ impl Forms {
     }
 
     pub fn add(&mut self, ring: Ring, terms: SmallVec<[Term; 2]>) -> Atom {
-        Atom::new(self.sums.push(Sum { ring, terms, value: None, is_dirty: true }))
+        Atom::new(self.sums.push(Sum::rebuilt(ring, terms, None)))
     }
 
     /// Flattens the trees of a block. Says whether any has more than one instruction, without which nothing can gain.
@@ -114,18 +130,21 @@ impl Forms {
             let Some((kind, ring)) = classify(func, value) else { continue };
             let srcs = func.srcs(value);
             let is_product = matches!(kind, Kind::Multiply | Kind::Shift | Kind::Negate);
-            let mut node = Node { block, kind, ring, leaves: srcs.len() as u8, is_product, is_inner: false, sum: None };
+            let mut node = Node { block, kind, ring, leaves: srcs.len() as u8, is_product, is_inner: false, has_roots: false, sum: None };
             for (index, src) in srcs.iter().enumerate() {
-                let is_factor = matches!((kind, index), (Kind::Multiply | Kind::Shift, _) | (Kind::MultiplyAdd, 0 | 1));
-                if self.uses[src.value] == 1
-                    && let Some(inner) = &mut self.nodes[src.value]
-                    && (inner.block, inner.ring) == (block, ring)
-                    && node.leaves + inner.leaves <= MAX_LEAVES
-                    && (!is_factor || inner.is_product)
+                let Some(inner) = self.nodes[src.value].as_mut().filter(|inner| inner.block == block) else { continue };
+                let is_factor = matches!(kind, Kind::Multiply | Kind::Shift | Kind::MultiplyAdd) & (index < 2);
+                if (self.uses[src.value] == 1)
+                    & (inner.ring == ring)
+                    & (node.leaves + inner.leaves <= MAX_LEAVES)
+                    & (!is_factor | inner.is_product)
                 {
                     (inner.is_inner, any_inner) = (true, true);
                     node.leaves += inner.leaves - 1;
                     node.is_product &= inner.is_product;
+                    node.has_roots |= inner.has_roots;
+                } else {
+                    node.has_roots = true;
                 }
             }
             self.nodes[value] = Some(node);
@@ -143,7 +162,7 @@ impl Forms {
         let mut sums = std::mem::take(&mut self.sums);
         for &value in &self.members {
             let Some(node) = self.nodes[value].filter(|node| !node.is_inner) else { continue };
-            let id = sums.push(Sum { ring: node.ring, terms: SmallVec::new(), value: Some(value), is_dirty: false });
+            let id = sums.push(Sum { ring: node.ring, terms: SmallVec::new(), value: Some(value), is_dirty: false, had_roots: node.has_roots });
             let sum = &mut sums[id];
             let plain_additions = self.terms(func, value, node.kind, false, sum);
             // Grouped well, a sum needs a plain addition only to join two terms that are no products.

@@ -26,7 +26,8 @@ pub fn transpose(forms: &mut Forms) -> bool {
     if forms.sums.items().iter().filter(|sum| sum.terms.len() > 1 && sum.terms[1].factors.len() > 1).count() < 4 {
         return false;
     }
-    let rows: Vec<Row> = forms.sums.handles().filter_map(|id| row(forms, id)).collect();
+    let candidates = forms.sums.iter().filter(|(_, sum)| sum.may_nest() & (sum.terms.len() > 1));
+    let rows: Vec<Row> = candidates.filter_map(|(id, _)| row(forms, id)).collect();
     if rows.len() < 2 {
         return false;
     }
@@ -70,8 +71,7 @@ fn row(forms: &Forms, id: SumId) -> Option<Row> {
         forms.sum_of(atom).filter(fits).map(|inner| (atom, inner))
     };
     let columns = |term: &Term| term.factors.iter().filter_map(|&atom| is_column(atom)).collect::<SmallVec<[_; 2]>>();
-    if sum.terms.len() < 2
-        || sum.terms.iter().filter(|term| term.factors.iter().any(|&atom| is_column(atom).is_some())).count() < 2
+    if sum.terms.iter().filter(|term| term.factors.iter().any(|&atom| is_column(atom).is_some())).count() < 2
     {
         return None;
     }

@@ -56,7 +56,7 @@ fn rewrite(forms: &mut Forms, mix: &Mix, own: Term, shared: Atom) {
 }
 
 fn mix(forms: &Forms, id: SumId) -> Option<Mix> {
-    let sum = Some(&forms.sums[id]).filter(|sum| sum.terms.len() > 1 && forms.fuses(sum.ring))?;
+    let sum = Some(&forms.sums[id]).filter(|sum| sum.may_nest() & (sum.terms.len() > 1) & forms.fuses(sum.ring))?;
     sum.terms.iter().enumerate().find_map(|(position, term)| {
         let &[a, b] = &term.factors[..] else { return None };
         [(a, b), (b, a)].into_iter().find_map(|(weight, inner)| {

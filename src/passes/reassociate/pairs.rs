@@ -2,7 +2,7 @@
 
 use super::forms::{Forms, Kind, classify};
 use super::terms::{Atom, Ring, SumId, Term};
-use crate::ir::{Block, Function, Handle, Src, Value};
+use crate::ir::{Block, Function, Handle, Src, Value, sift};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
@@ -10,6 +10,7 @@ use std::hash::BuildHasher;
 
 /// A pair that is found can be part of a larger one in the next round.
 const MAX_ROUNDS: usize = 3;
+const HASH_CLASSES: usize = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Join {
@@ -67,6 +68,11 @@ pub fn share(
         computed.sort(func);
         let available =
             |pair: &Pair| computed.pairs.get(pair).filter(|&&(_, block)| dominates(block)).map(|&(value, _)| value);
+        // Most pairs occur once, and need not be sorted.
+        let mut counts = [0u8; HASH_CLASSES];
+        let class = |hash: u32| hash as usize % HASH_CLASSES;
+        found.iter().for_each(|&(hash, ..)| counts[class(hash)] = counts[class(hash)].saturating_add(1));
+        sift(&mut found, |(hash, _, pair)| usize::from(counts[class(hash)]) >= least || available(&pair).is_some());
         found.sort_unstable_by_key(|&(hash, sum, _)| (hash, sum));
         let groups = found.chunk_by(|a, b| a.2 == b.2).map(|group| (available(&group[0].2), group));
         let mut groups: Vec<_> =
