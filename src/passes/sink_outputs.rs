@@ -40,7 +40,8 @@ pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
         return Changed::No;
     }
     let (cfg, end) = (cx.cfg(func), func.span(Region::Body).last);
-    outputs.retain(|_, uses| loads_follow_a_store(&cfg, uses) && pays(func, &cfg, cx.target, uses));
+    let may_fetch = cx.module.stage() == Stage::Fragment;
+    outputs.retain(|_, uses| (!may_fetch || loads_follow_a_store(&cfg, uses)) && pays(func, &cfg, cx.target, uses));
     if outputs.is_empty() {
         return Changed::No;
     }
@@ -123,7 +124,7 @@ fn lanes_written(uses: &Uses) -> u16 {
     stores.fold(0, |lanes, (_, access)| lanes | access.writes.lanes())
 }
 
-/// A load of what the shader has not stored may fetch from the framebuffer, which older text does not mark.
+/// A load of what a fragment shader has not stored may fetch from the framebuffer, which older text does not mark.
 fn loads_follow_a_store(cfg: &Cfg, uses: &Uses) -> bool {
     let (first, mut stored) = (uses[0].0, 0);
     uses.iter().all(|&(block, access)| {
