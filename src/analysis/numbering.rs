@@ -49,7 +49,9 @@ impl SourceHash {
     /// The first two operands are multiplied, so that their order does not count for a commutative opcode.
     #[inline(always)]
     pub fn of(srcs: &[Src]) -> Self {
-        let one = |src: &Src| (src.value.index() as u64).wrapping_add(src.swizzle.packed().rotate_left(24)).wrapping_add(SPREAD);
+        let one = |src: &Src| {
+            (src.value.index() as u64).wrapping_add(src.swizzle.packed().rotate_left(24)).wrapping_add(SPREAD)
+        };
         Self(match srcs {
             [a, b, rest @ ..] => rest
                 .iter()
@@ -59,7 +61,6 @@ impl SourceHash {
         })
     }
 }
-
 
 #[inline(always)]
 fn hash(key: u64, SourceHash(sources): SourceHash) -> u32 {
@@ -100,7 +101,8 @@ impl Numbering {
     #[inline(always)]
     pub fn constant_slot(&self, func: &Function, value: Value, pattern: u64) -> Slot {
         let shape = func[value].shape;
-        let is_wanted = |other: Value| matches!(func[other].op, Op::Const(bits) if bits == pattern) && func[other].shape == shape;
+        let is_wanted =
+            |other: Value| matches!(func[other].op, Op::Const(bits) if bits == pattern) && func[other].shape == shape;
         self.probe(hash(constant_key(pattern, shape), SourceHash::of(&[])), is_wanted)
     }
 

@@ -80,7 +80,11 @@ impl<T: Terms> Match<'_, T> {
     #[inline(always)]
     pub fn width(&self, expr: &Expr) -> Result<u8, Miss> {
         let is_scalar = self.compiled.pattern.has_one_width && self.at(Register::ROOT).shape.lanes == 1;
-        if is_scalar || self.operands().all(|operand| operand.shape.lanes == 1) { Ok(1) } else { self.vector_width(expr) }
+        if is_scalar || self.operands().all(|operand| operand.shape.lanes == 1) {
+            Ok(1)
+        } else {
+            self.vector_width(expr)
+        }
     }
 
     fn vector_width(&self, expr: &Expr) -> Result<u8, Miss> {

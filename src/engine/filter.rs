@@ -136,8 +136,8 @@ impl Root {
                     for symbol in Symbol::each(symbols | Symbol::ANYTHING.as_set()) {
                         let plain = symbol.without_constants(!pattern.nests_constant[position]);
                         for symbol in [symbol, plain] {
- root.accepting[usize::from(symbol.0)][position] |= bit;
-}
+                            root.accepting[usize::from(symbol.0)][position] |= bit;
+                        }
                     }
                 }
             }
@@ -179,7 +179,14 @@ fn literal_hash(pattern: u64) -> usize {
 impl Filter {
     pub fn new() -> Self {
         let (roots, literals) = ([const { None }; _], [Symbol::CONSTANT; _]);
-        Self { roots, patterns: IndexMap::default(), symbols: [Symbol::PLAIN; _], opcodes_seen: 0, beyond_copies: 0, literals }
+        Self {
+            roots,
+            patterns: IndexMap::default(),
+            symbols: [Symbol::PLAIN; _],
+            opcodes_seen: 0,
+            beyond_copies: 0,
+            literals,
+        }
     }
 
     /// Notes a rule whose left side has `term`, an ALU opcode, at its root. Gives the bit of its pattern.

@@ -246,7 +246,9 @@ impl<T: Terms> Search<'_, T> {
                     }
                 }
                 (Special::Phi(view), Op::Phi) => {
-                    if self.index.states[to].patterns & live != 0 && let Some(sources) = terms.phi(operand.id, view) {
+                    if self.index.states[to].patterns & live != 0
+                        && let Some(sources) = terms.phi(operand.id, view)
+                    {
                         self.descend(probe, to, sources.iter().map(|&id| Operand::whole(id, terms.shape(id))), live);
                     }
                 }

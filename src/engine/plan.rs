@@ -128,8 +128,7 @@ impl<'a> Planner<'a> {
         let root = found.at(Register::ROOT);
         let mut layout =
             Layout { found, planner: self, flags: flags & Flags::FLOAT | compiled.sets, drafts, first, cost: 0 };
-        let result =
-            if self.mode == FloatMode::default() { layout.right_side()? } else { layout.in_float_mode()? };
+        let result = if self.mode == FloatMode::default() { layout.right_side()? } else { layout.in_float_mode()? };
         // With mixed flags the new instructions are stricter than some of the old.
         let is_uniform = || {
             let opened = compiled.pattern.opened.iter();
@@ -288,7 +287,14 @@ impl<T: Terms> Layout<'_, T> {
             self.cost += self.planner.target.cost(op, shape);
         }
         let position = pieces.len() as u32 - self.first;
-        pieces.push(Piece { op, shape, flags, is_constant, first_operand: operands.len() as u32, operands: count as u8 });
+        pieces.push(Piece {
+            op,
+            shape,
+            flags,
+            is_constant,
+            first_operand: operands.len() as u32,
+            operands: count as u8,
+        });
         let rest = stack.len() - count;
         stack[rest..].iter().for_each(|&operand| operands.push(operand));
         stack.truncate(rest);
@@ -312,10 +318,11 @@ impl<T: Terms> Layout<'_, T> {
         let (mut is_constant, mut widest) = (true, 1);
         for operand in &*operands {
             widest = widest.max(operand.shape.lanes);
-            is_constant = is_constant && match operand.id {
-                Part::Old(id) => self.found.terms.constant(id, 0).is_some(),
-                Part::New(position) => pieces[self.first as usize + usize::from(position)].is_constant,
-            };
+            is_constant = is_constant
+                && match operand.id {
+                    Part::Old(id) => self.found.terms.constant(id, 0).is_some(),
+                    Part::New(position) => pieces[self.first as usize + usize::from(position)].is_constant,
+                };
         }
         let lanes = if widest == 1 && op.is_per_lane() { 1 } else { widen_all(op, operands)? };
         let flags = if !self.flags.is_empty() && op.involves_float() { self.flags } else { Flags::empty() };

@@ -78,7 +78,7 @@ impl<'a> Survey<'a> {
         if self.reads_facts {
             self.facts.enter(self.func, self.cfg, block);
         }
-        }
+    }
 
     /// Brings the condition that follows the current block up to date.
     pub fn leave(&mut self) {
@@ -93,29 +93,24 @@ impl<'a> Survey<'a> {
     }
 
     #[inline(always)]
-    pub fn move_uses(&mut self, from: Value, to: Value, count: u32) {
-        self.uses.adjust::<true>((self.func, self.module), to, count, &mut self.replacements);
-        self.uses.adjust::<false>((self.func, self.module), from, count, &mut self.replacements);
+    pub fn move_use(&mut self, from: Value, to: Value) {
+        self.uses.adjust::<true>((self.func, self.module), to, 1, &mut self.replacements);
+        self.uses.adjust::<false>((self.func, self.module), from, 1, &mut self.replacements);
     }
 
-    /// Hands all the uses of `old` to `new`.
+    /// Hands all the uses of `old`, which has no effect, to `new`.
     #[inline]
     pub fn replace(&mut self, old: Value, new: Value) {
-        let count = self.uses.of(old);
+        let (code @ (func, _), count) = ((&*self.func, self.module), self.uses.take(old));
         if count > 0 {
-            self.move_uses(old, new, count);
+            self.uses.adjust::<true>(code, new, count, &mut self.replacements);
         }
         self.replacements.set(old, new);
-        if let Op::Phi = self.func[old].op {
-            self.release_phi(old);
-        }
-    }
-
-    /// Stops counting a phi that is being removed as a user.
-    pub fn release_phi(&mut self, phi: Value) {
-        for index in 0..self.func.srcs(phi).len() {
-            let source = self.replacements.resolve(self.func.arg(phi, index));
-            self.uses.adjust::<false>((self.func, self.module), source, 1, &mut self.replacements);
+        if count > 0 || matches!(func[old].op, Op::Phi) {
+            for src in func.srcs(old) {
+                let source = self.replacements.resolve(src.value);
+                self.uses.adjust::<false>(code, source, 1, &mut self.replacements);
+            }
         }
     }
 
@@ -203,8 +198,11 @@ impl<'a> Survey<'a> {
     }
 
     fn phi_hash(&self, phi: Value) -> u64 {
-        let sources = self.func.srcs(phi).iter().map(|src| FxBuildHasher.hash_one((src.pred, self.incoming(phi, src.value))));
-        sources.fold(FxBuildHasher.hash_one((self.block, self.func[phi].shape)), |sum, hash| sum.wrapping_add(hash ^ hash >> 29))
+        let sources =
+            self.func.srcs(phi).iter().map(|src| FxBuildHasher.hash_one((src.pred, self.incoming(phi, src.value))));
+        sources.fold(FxBuildHasher.hash_one((self.block, self.func[phi].shape)), |sum, hash| {
+            sum.wrapping_add(hash ^ hash >> 29)
+        })
     }
 
     fn twin(&self, phi: Value) -> Option<Value> {

@@ -49,6 +49,12 @@ impl Uses {
         self.counts[value]
     }
 
+    /// Takes all the uses from a value, and leaves it to the caller to release its sources.
+    #[inline]
+    pub fn take(&mut self, value: Value) -> u32 {
+        std::mem::take(&mut self.counts[value])
+    }
+
     /// Whether an instruction counts as a user.
     #[inline]
     pub fn is_live(&self, func: &Function, module: &Module, value: Value) -> bool {
@@ -71,6 +77,7 @@ impl Uses {
     }
 
     /// An instruction has got its first user, or lost its last.
+    #[inline(never)]
     fn cascade<const GAINS: bool>(&mut self, (func, module): Code, first: Value, replacements: &mut Replacements) {
         let mut next = Some(first);
         while let Some(value) = next.take().or_else(|| self.stack.pop()) {

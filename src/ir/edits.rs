@@ -48,7 +48,9 @@ impl Edits {
         // The edits of one anchor form a list.
         let (mut first, mut next) = (func.value_table(None), vec![None; edits.len()]);
         let (mut growth, mut blocks) = (func.block_table(None), Vec::new());
-        let built_by = |index: usize| &built[edits[index].start as usize..edits.get(index + 1).map_or(built.len(), |edit| edit.start as usize)];
+        let built_by = |index: usize| {
+            &built[edits[index].start as usize..edits.get(index + 1).map_or(built.len(), |edit| edit.start as usize)]
+        };
         for (index, edit) in edits.iter().enumerate().rev() {
             next[index] = first[edit.anchor].replace(EditId::new(index));
             blocks.extend(growth[edit.block].is_none().then_some(edit.block));

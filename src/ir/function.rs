@@ -1,8 +1,8 @@
 //! A function and its data flow. `control.rs` adds its control flow.
 
 use super::{
-    Block, BlockData, Cfg, Flags, Handle, If, IfData, Instr, Interner, LanesId, Link, Loop, LoopData, Op, Region, Shape,
-    SideTable, Span, Src, Swizzle, Table, Value, Var,
+    Block, BlockData, Cfg, Flags, Handle, If, IfData, Instr, Interner, LanesId, Link, Loop, LoopData, Op, Region,
+    Shape, SideTable, Span, Src, Swizzle, Table, Value, Var,
 };
 use std::ops::{Index, IndexMut, Range};
 
@@ -70,6 +70,14 @@ impl Function {
         let first_src = self.srcs.len() as u32;
         self.srcs.extend_from_slice(srcs);
         self.instrs.push(Instr { op, shape, flags, first_src, src_count: srcs.len() as u32 })
+    }
+
+    /// Makes an instruction with the op and flags of another, and a source for each of its sources.
+    #[inline(always)]
+    pub fn create_like(&mut self, model: Value, shape: Shape, source: impl Fn(&Self, Src) -> Src) -> Value {
+        let first_src = self.srcs.len() as u32;
+        self.src_range(model).for_each(|index| self.srcs.push(source(self, self.srcs[index])));
+        self.instrs.push(Instr { shape, first_src, ..self[model] })
     }
 
     /// Makes a phi that is not yet in any block.

@@ -132,7 +132,10 @@ impl<H: Handle, T: Clone> SideTable<H, T> {
 
     /// Reads like indexing, but keeps the table's address in a register across a loop that writes elsewhere.
     #[inline]
-    pub fn reader(&self) -> impl Fn(H) -> T + Copy where T: Copy {
+    pub fn reader(&self) -> impl Fn(H) -> T + Copy
+    where
+        T: Copy,
+    {
         let (items, default) = (&self.items[..], self.default);
         move |handle| items.get(handle.index()).copied().unwrap_or(default)
     }

@@ -54,6 +54,8 @@ pub struct Indices {
     pub write_mask: Option<u16>,
     /// The `desc_set` and `binding` indices, if there are both.
     pub binding: Option<(u32, u32)>,
+    /// Whether there is a `bit_size` index, as in each register's declaration.
+    pub has_bit_size: bool,
 }
 
 impl Indices {
@@ -86,7 +88,8 @@ impl Indices {
 
 impl From<&str> for Indices {
     fn from(text: &str) -> Self {
-        let mut indices = Self { text: text.into(), access: None, write_mask: None, binding: None };
+        let has_bit_size = text.contains("bit_size=");
+        let mut indices = Self { text: text.into(), access: None, write_mask: None, binding: None, has_bit_size };
         indices.access = indices.get("access").map(|words| Access::from_words(words.split('|')));
         let mask =
             |letters: &str| letters.bytes().filter_map(Swizzle::lane_named).fold(0, |mask, lane| mask | 1 << lane);

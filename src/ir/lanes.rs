@@ -11,7 +11,7 @@ pub fn set_lanes(mask: u16) -> impl Iterator<Item = u8> {
 
 impl Function {
     /// One lane of a value as a scalar operand, taken from its source if the value is a `vecN` or `mov`.
-    #[inline]
+    #[inline(always)]
     pub fn lane_source(&self, value: Value, lane: u8) -> Src {
         let (src, lane) = match self[value].alu() {
             Some(AluOp::Mov) => (self.srcs(value)[0], lane),

@@ -1,6 +1,8 @@
 //! A shader, and the tables that its functions share.
 
-use super::{BaseType, FloatMode, Function, Header, Indices, IndicesId, Interner, Stage, Table, Types, Var, Variable, handle};
+use super::{
+    BaseType, FloatMode, Function, Header, Indices, IndicesId, Interner, Stage, Table, Types, Var, Variable, handle,
+};
 
 handle!(
     /// A function of a shader.

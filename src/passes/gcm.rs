@@ -39,7 +39,14 @@ pub fn gcm(func: &mut Function, cx: &mut Context, registers: u32) -> Changed {
             return Changed::No;
         }
         let entry = func.entry();
-        let blank = Node { freedom: Freedom::Pinned, home: entry, earliest: Position(0), place: None, holds: 0, is_light: false };
+        let blank = Node {
+            freedom: Freedom::Pinned,
+            home: entry,
+            earliest: Position(0),
+            place: None,
+            holds: 0,
+            is_light: false,
+        };
         let mut plan = Plan { cx, cfg: &cfg, nodes: func.value_table(blank), tied_up: SideTable::default(), registers };
         let merged = plan.merge_and_bound(func);
         let moved = plan.choose_places(func);
@@ -135,7 +142,8 @@ impl Plan<'_> {
         let home = cfg.common_dominator(node.home, block);
         let fits = cfg.innermost_loop(home).is_none_or(|repeat| cfg.is_inside(func, block, repeat));
         if fits {
-            self.nodes[sample] = Node { freedom: Freedom::Pinned, home, earliest: self.position(home), is_light: false, ..node };
+            self.nodes[sample] =
+                Node { freedom: Freedom::Pinned, home, earliest: self.position(home), is_light: false, ..node };
         }
         fits
     }

@@ -4,7 +4,7 @@
 //! `dce`. Opcodes with a width of their own, such as `fdot3`, are for the rules of the group `lower`.
 
 use super::{Context, Pass, Run};
-use crate::ir::{AluOp, Block, Builder, Changed, Flags, Function, Op, Shape, SideTable, Src, Value};
+use crate::ir::{AluOp, Block, Builder, Changed, Flags, Function, MAX_LANES, Op, Shape, SideTable, Src, Value};
 use smallvec::SmallVec;
 
 pub static PASS: Pass = Pass {
@@ -101,13 +101,14 @@ impl Splitter {
 
     #[inline(never)]
     fn split(&mut self, builder: &mut Builder, value: Value) {
-        let (instr, vectors) = (builder.func[value], Lanes::from_slice(builder.func.srcs(value)));
-        let (mut scalars, mut srcs) = (Lanes::new(), Lanes::from_slice(&vectors));
-        for lane in 0..instr.shape.lanes {
-            srcs.iter_mut().zip(&vectors).for_each(|(src, &vector)| *src = lane_of(builder.func, vector, lane));
-            scalars.push(Src::new(builder.instr(instr.op, Shape::scalar(instr.shape.bits), instr.flags, &srcs)));
+        let (instr, mut scalars) = (builder.func[value], [Src::new(value); MAX_LANES]);
+        let scalars = &mut scalars[..instr.shape.lanes.into()];
+        for (scalar, lane) in scalars.iter_mut().zip(0..) {
+            let copy =
+                builder.func.create_like(value, Shape::scalar(instr.shape.bits), |func, src| lane_of(func, src, lane));
+            scalar.value = builder.place(copy);
         }
-        self.gather(builder, value, &scalars);
+        self.gather(builder, value, scalars);
     }
 
     #[inline(never)]
@@ -130,7 +131,7 @@ impl Splitter {
 }
 
 /// One lane of an operand, taken from where the lane is computed and not from a vector that only gathers it.
-#[inline]
+#[inline(always)]
 fn lane_of(func: &Function, src: Src, lane: u8) -> Src {
     let mut scalar = Src::lane(src.value, src.swizzle.lane(lane));
     for _ in 0..MAX_GATHERS {

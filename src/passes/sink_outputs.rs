@@ -84,9 +84,9 @@ fn repeats_an_output(func: &Function, intrinsics: &[(Block, Value)]) -> bool {
     let is_output = |pointer: &Value| func[*pointer].deref().is_some_and(|deref| deref.modes == Modes::SHADER_OUT);
     intrinsics.iter().filter_map(|&(_, value)| Some(func.srcs(value).first()?.value)).filter(is_output).any(|pointer| {
         func.deref_chain(pointer).last().is_some_and(|(_, root)| {
-                named.push(root.kind);
-                named.spilled() || named[..named.len() - 1].contains(&root.kind)
-            })
+            named.push(root.kind);
+            named.spilled() || named[..named.len() - 1].contains(&root.kind)
+        })
     })
 }
 

@@ -15,8 +15,8 @@ pub static PASS: Pass = Pass {
 };
 
 pub fn to_ssa(func: &mut Function, cx: &mut Context) -> Changed {
-    // Every register declares its size, and a module has far fewer lists of indices than instructions.
-    if !cx.module.indices.iter().any(|indices| indices.text().contains("bit_size=")) {
+    // A module has far fewer lists of indices than instructions.
+    if !cx.module.indices.iter().any(|indices| indices.has_bit_size) {
         return Changed::No;
     }
     let mut promoted = func.value_table(false);

@@ -1,12 +1,13 @@
 //! Resolves the names in pass-language text: passes, pipelines, groups, rules and options.
 
+use super::step::ActionId;
 use super::{Action, Optimizer, Step, Work};
 use crate::engine::{CompiledRules, RuleSet};
+use crate::ir::Interner;
 use crate::lang::{
     Arrow, Errors, Library, Problem, Rule, Source, Span, StepArgument, StepSyntax, Word, parse_steps, spelling,
 };
 use crate::passes::{self, OptionKind, OptionSpec, Options};
-use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -61,14 +62,14 @@ pub struct Toolbox<'l> {
     library: &'l Library,
     compiled: Arc<CompiledRules<'l>>,
     rule_sets: FxHashMap<String, Arc<RuleSet<'l>>>,
-    identities: IndexSet<Arc<str>>,
+    identities: Interner<ActionId, Arc<str>>,
 }
 
 impl<'l> Toolbox<'l> {
     /// Checks every pipeline of the library.
     pub fn new(library: &'l Library) -> Result<Self, Errors> {
         let compiled = Arc::new(CompiledRules::new(library));
-        let mut toolbox = Self { library, compiled, rule_sets: FxHashMap::default(), identities: IndexSet::new() };
+        let mut toolbox = Self { library, compiled, rule_sets: FxHashMap::default(), identities: Interner::default() };
         let mut resolver = Resolver::new(&mut toolbox, false);
         for pipeline in library.pipelines.values() {
             if step_names().any(|name| name == pipeline.name.text) {
@@ -301,7 +302,7 @@ impl<'t, 'l> Resolver<'t, 'l> {
         words.extend(set.map(|name| format!("{name} = {}", options.text(name))));
         let text: Arc<str> =
             if words.is_empty() { name.into() } else { format!("{name}({})", words.join(", ")).into() };
-        let identity = self.toolbox.identities.insert_full(text.clone()).0;
+        let identity = self.toolbox.identities.intern(text.clone());
         Step::Action(Action { name, text, options, work, identity })
     }
 }

@@ -1,13 +1,16 @@
 //! Runs the steps of a pipeline on a shader.
 
-use super::step::write_steps;
+use super::step::{ActionId, write_steps};
 use super::{Action, MAX_ROUNDS, Step, Toolbox, Work};
 use crate::analysis::Analyses;
 use crate::engine::{EndlessRewrite, Limits, RuleWatcher, Setting, Unwatched, rewrite, saturate};
-use crate::ir::{Changed, FunctionId, Handle, Invalid, Shader, validate};
+use crate::ir::{Changed, FunctionId, Handle, Invalid, Shader, SideTable, validate};
 use crate::lang::{Errors, Library};
-use crate::passes::{Context, Run};
+use crate::passes::{Context, Options, Run};
 use std::fmt;
+
+/// The built-in pipelines have fewer different actions than this.
+const USUAL_ACTIONS: usize = 64;
 
 /// Sees each pass and rule step of a run. Every method does nothing by default.
 #[expect(unused_variables)]
@@ -69,7 +72,7 @@ impl<'l> Optimizer<'l> {
     }
 
     pub fn run_observed(&self, shader: &mut Shader, observer: &mut dyn Observer) -> Result<(), RunError> {
-        let (functions, idle_at) = (Functions::of(shader), Vec::with_capacity(32));
+        let (functions, idle_at) = (Functions::of(shader), SideTable::filled(USUAL_ACTIONS, 0));
         Scheduler { optimizer: self, shader, observer, functions, version: 1, idle_at }.steps(&self.steps).map(drop)
     }
 }
@@ -103,7 +106,7 @@ struct Scheduler<'a> {
     /// Counts the changes to the shader.
     version: u64,
     /// For each action, the version in which it last found nothing to do.
-    idle_at: Vec<u64>,
+    idle_at: SideTable<ActionId, u64>,
 }
 
 impl Scheduler<'_> {
@@ -146,36 +149,39 @@ impl Scheduler<'_> {
         again.err().unwrap_or(RunError::NoFixpoint { culprits: culprits.names.into_iter().collect() })
     }
 
+    #[inline(always)]
     fn action(&mut self, action: &Action) -> Result<Changed, RunError> {
-        if self.idle_at.get(action.identity) == Some(&self.version) || !self.observer.before(action, self.shader) {
+        if self.idle_at[action.identity] == self.version || !self.observer.before(action, self.shader) {
             return Ok(Changed::No);
         }
-        let changed = self.perform(action).map_err(|EndlessRewrite { rules }| {
-            let rules = rules.into_iter().map(|rule| describe(self.optimizer.library, rule)).collect();
-            RunError::EndlessRules { step: action.to_string(), rules }
-        })?;
+        let changed = self.perform(action).map_err(|endless| self.endless_rules(action, endless))?;
         if changed.any() {
             self.version += 1;
         } else {
-            self.idle_at.resize(self.idle_at.len().max(action.identity + 1), 0);
             self.idle_at[action.identity] = self.version;
         }
         if self.optimizer.validates {
-            validate(self.shader).map_err(|cause| RunError::Broken { step: action.to_string(), cause })?;
-            if !self
-                .functions
-                .analyses
-                .iter()
-                .zip(self.shader.functions.items())
-                .all(|(analyses, func)| analyses.are_current(func, &self.shader.module))
-            {
-                return Err(RunError::Unreported { step: action.to_string() });
-            }
+            self.validate(action)?;
         }
         self.observer.after(action, self.shader, changed);
         Ok(changed)
     }
 
+    #[cold]
+    fn endless_rules(&self, action: &Action, EndlessRewrite { rules }: EndlessRewrite) -> RunError {
+        let rules = rules.into_iter().map(|rule| describe(self.optimizer.library, rule)).collect();
+        RunError::EndlessRules { step: action.to_string(), rules }
+    }
+
+    #[cold]
+    fn validate(&self, action: &Action) -> Result<(), RunError> {
+        validate(self.shader).map_err(|cause| RunError::Broken { step: action.to_string(), cause })?;
+        let mut cached = self.functions.analyses.iter().zip(self.shader.functions.items());
+        let is_current = cached.all(|(analyses, func)| analyses.are_current(func, &self.shader.module));
+        if is_current { Ok(()) } else { Err(RunError::Unreported { step: action.to_string() }) }
+    }
+
+    #[inline(always)]
     fn perform(&mut self, action: &Action) -> Result<Changed, EndlessRewrite> {
         let (target, options) = (&self.optimizer.library.target, &action.options);
         if let Work::Pass(crate::passes::Pass { run: Run::Shader(run), .. }) = action.work {
@@ -207,20 +213,24 @@ impl Scheduler<'_> {
                     analyses.declare_current();
                     changed
                 }
-                Work::Saturate(rules) => {
-                    let limits = Limits {
-                        iterations: options.number("iterations"),
-                        growth: options.number("growth"),
-                        reach: options.number("reach"),
-                    };
-                    saturate(func, rules, limits, &mut Setting { module, target, analyses, watcher: self.observer })?
-                }
+                Work::Saturate(rules) => saturate(
+                    func,
+                    rules,
+                    limits(options),
+                    &mut Setting { module, target, analyses, watcher: self.observer },
+                )?,
             };
             analyses.end_step(changed);
             all |= changed;
         }
         Ok(all)
     }
+}
+
+#[inline(never)]
+fn limits(options: &Options) -> Limits {
+    let [iterations, growth, reach] = ["iterations", "growth", "reach"].map(|name| options.number(name));
+    Limits { iterations, growth, reach }
 }
 
 fn describe(library: &Library, rule: crate::lang::RuleId) -> String {

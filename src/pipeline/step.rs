@@ -1,6 +1,7 @@
 //! A pipeline with its names resolved. Displaying one gives pass-language text that parses again.
 
 use crate::engine::RuleSet;
+use crate::ir::handle;
 use crate::passes::{Options, Pass};
 use std::fmt;
 use std::sync::Arc;
@@ -18,6 +19,11 @@ pub enum Step<'l> {
     IfChanged(Vec<Step<'l>>),
 }
 
+handle! {
+    /// Actions with the same text share one.
+    pub(super) ActionId
+}
+
 /// One pass or rule step.
 #[derive(Clone)]
 pub struct Action<'l> {
@@ -26,8 +32,7 @@ pub struct Action<'l> {
     pub text: Arc<str>,
     pub options: Options,
     pub work: Work<'l>,
-    /// Actions with the same text share this number.
-    pub(super) identity: usize,
+    pub(super) identity: ActionId,
 }
 
 #[derive(Clone)]

@@ -123,7 +123,8 @@ impl FactTable {
         let may_learn = match func[value].op {
             Op::Alu(op) => {
                 let (srcs, is_flag) = (func.leading_sources(value), func[value].shape.bits == 1);
-                let prospect = Prospect { is_known: srcs.map(is_known), is_square: srcs[0].value == srcs[1].value, is_flag };
+                let prospect =
+                    Prospect { is_known: srcs.map(is_known), is_square: srcs[0].value == srcs[1].value, is_flag };
                 self.may_learn_of_alu(func, value, op, prospect)
             }
             // A source on a back edge has no facts yet, which is the safe answer.
@@ -148,7 +149,8 @@ impl FactTable {
     /// False for most instructions: those of whose result nothing can be known, given what is known of the sources.
     #[inline(always)]
     pub fn may_learn_of_alu(&self, func: &Function, value: Value, op: AluOp, prospect: Prospect) -> bool {
-        prospect.is_good_for(op) || !self.relations.is_empty() && prospect.is_flag && self.implied(func, value).is_some()
+        prospect.is_good_for(op)
+            || !self.relations.is_empty() && prospect.is_flag && self.implied(func, value).is_some()
     }
 
     /// The result of a comparison, if a condition around the current block compares the same values.

@@ -2,8 +2,8 @@
 
 use super::{Place, Places};
 use crate::ir::{
-    Access, Block, Cfg, Construct, Function, Indices, Intrinsic, IntrinsicProperties, Modes, Module, Op, Purity, SideTable,
-    Span, Value,
+    Access, Block, Cfg, Construct, Function, Indices, Intrinsic, IntrinsicProperties, Modes, Module, Op, Purity,
+    SideTable, Span, Value,
 };
 use std::ops::Range;
 
@@ -65,7 +65,8 @@ impl Accesses {
     /// `intrinsics` are those of [`Analyses::intrinsics`](crate::analysis::Analyses::intrinsics).
     pub fn new(func: &Function, module: &Module, cfg: &Cfg, intrinsics: &[(Block, Value)]) -> Self {
         let (all, by_block) = (Vec::with_capacity(intrinsics.len()), func.block_table(0..0));
-        let (mut accesses, mut rest) = (Self { places: Places::default(), all, by_block }, intrinsics.iter().peekable());
+        let (mut accesses, mut rest) =
+            (Self { places: Places::default(), all, by_block }, intrinsics.iter().peekable());
         for &block in cfg.order() {
             let start = accesses.all.len() as u32;
             while let Some(&(_, value)) = rest.next_if(|&&(home, _)| home == block) {

@@ -83,8 +83,11 @@ impl Places {
             self.nodes.reserve(USUAL_PLACES);
             self.by_path.reserve(USUAL_PLACES);
         }
-        let unknown = func.deref_chain(pointer).take_while(|&(link, _)| self.by_pointer[link].is_none());
-        for (link, deref) in unknown.collect::<SmallVec<[_; 8]>>().into_iter().rev() {
+        let mut unknown = SmallVec::<[_; 8]>::new();
+        for link in func.deref_chain(pointer).take_while(|&(link, _)| self.by_pointer[link].is_none()) {
+            unknown.push(link);
+        }
+        for &(link, deref) in unknown.iter().rev() {
             self.by_pointer[link] = Some(self.link(func, module, link, deref));
         }
         self.by_pointer[pointer]

@@ -141,7 +141,8 @@ fn saving(
     let (mut written, mut freed, mut survivors_end) = (0, 0, 0);
     for (term, position) in compiled.pattern.opened.iter().zip(0..) {
         let value = matched[term.register.index()].operand.id;
-        let mentions = || matched[..compiled.pattern.slots.len()].iter().filter(|other| other.operand.id == value).count() as u32;
+        let mentions =
+            || matched[..compiled.pattern.slots.len()].iter().filter(|other| other.operand.id == value).count() as u32;
         let is_unshared = || !term.is_reused && (survey.uses(value) <= 1 || survey.uses(value) <= mentions());
         let is_freed = position == 0 || position >= survivors_end && is_unshared();
         if !is_freed {

@@ -169,7 +169,9 @@ impl Rewriter<'_> {
             (sources, is_settled) = (self.sources(value), true);
         }
         let Sources { looks, traits, repeats, hash } = sources;
-        if !traits.contains(Traits::VARYING) && let Some(folded) = self.folded(value, op) {
+        if !traits.contains(Traits::VARYING)
+            && let Some(folded) = self.folded(value, op)
+        {
             return self.stands_for(value, folded);
         }
         let slot = self.numbering.alu_slot(self.survey.func, value, op, hash);
@@ -198,7 +200,9 @@ impl Rewriter<'_> {
                 // The lanes of a `vecN` are gathered from one value only if its first two are.
                 _ => admitted.any() || repeats,
             };
-            if (may_match || index.starts_anywhere) && let Some(result) = self.apply_best(value, admitted) {
+            if (may_match || index.starts_anywhere)
+                && let Some(result) = self.apply_best(value, admitted)
+            {
                 return result;
             }
             own.set(Traits::COMPOUND, op == AluOp::Mov || shape.lanes > 1);
@@ -256,7 +260,8 @@ impl Rewriter<'_> {
         }
         let (func, index) = (&*self.survey.func, &self.rules.eager);
         let Instr { op, shape, .. } = func[value];
-        let (mut purity, mut may_match, mut look) = (Purity::Pure, false, Look::new(Symbol::OTHER, shape, Traits::VARYING));
+        let (mut purity, mut may_match, mut look) =
+            (Purity::Pure, false, Look::new(Symbol::OTHER, shape, Traits::VARYING));
         match op {
             Op::Deref(deref) => {
                 if let DerefKind::DynamicElement | DerefKind::DynamicOffset = deref.kind

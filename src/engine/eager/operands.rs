@@ -78,7 +78,7 @@ impl Rewriter<'_> {
 
     #[inline]
     pub(super) fn move_use(&mut self, from: Value, to: Value) {
-        self.survey.move_uses(from, to, 1);
+        self.survey.move_use(from, to);
         self.changed = true;
     }
 }

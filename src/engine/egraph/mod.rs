@@ -22,7 +22,7 @@ use super::plan::{Drafts, Plan, Planner};
 use super::survey::Survey;
 use super::terms::{Operand, Terms};
 use super::{EndlessRewrite, RuleSet, RuleWatcher, Setting, rewrite};
-use crate::ir::{Changed, Function, Op, Src, Value};
+use crate::ir::{Block, Changed, Function, Op, Src, Value};
 use extract::Extraction;
 use import::BlockGraph;
 use neighbourhood::Neighbourhood;
@@ -47,8 +47,7 @@ pub fn saturate(
 ) -> Result<Changed, EndlessRewrite> {
     let narrowed = if rules.eager.is_empty() { Changed::No } else { rewrite(func, rules, setting)? };
     let (planner, cfg) = (Planner::new(setting.module, setting.target), &*setting.analyses.cfg(func));
-    let may_change = |value| rules.saturating.may_match(func, value) || is_foldable(func, value);
-    if !cfg.order().iter().any(|&block| func[block].values().any(may_change) || setting.watcher.wants_egraph(block)) {
+    if !cfg.order().iter().any(|&block| may_change(func, block, rules) || setting.watcher.wants_egraph(block)) {
         return Ok(narrowed);
     }
     let mut survey = Survey::new(func, setting.module, cfg, setting.analyses.swept.take(), true);
@@ -105,6 +104,13 @@ struct Scan<'a> {
     drafts: &'a mut Drafts<Value>,
     /// The instructions where a rule matches, or that are constants in disguise.
     sites: Vec<Value>,
+}
+
+#[inline(never)]
+fn may_change(func: &Function, block: Block, rules: &RuleSet) -> bool {
+    let (data, index) = (&func[block], &rules.saturating);
+    !data.phis.is_empty() && index.starts_unfiltered(Op::Phi)
+        || data.instrs.iter().any(|&value| index.may_match(func, value) || is_foldable(func, value))
 }
 
 #[inline(always)]

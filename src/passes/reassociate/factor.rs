@@ -1,11 +1,9 @@
 //! Merges the like terms of each sum, and takes out common factors.
 
 use super::forms::{Forms, MAX_LEAVES, Sum};
-use super::terms::{Atom, Ring, SumId, Term};
+use super::terms::{Atom, Ring, SumId, Term, Terms};
 use crate::ir::Handle;
 use smallvec::SmallVec;
-
-type Terms = SmallVec<[Term; 2]>;
 
 pub fn factor(forms: &mut Forms) {
     // A factor's remainder is a new sum, which gets its turn too.

@@ -1,6 +1,6 @@
 //! The trees of one block as sums of products.
 
-use super::terms::{Atom, AtomKind, Ring, SumId, Term};
+use super::terms::{Atom, AtomKind, Ring, SumId, Term, Terms};
 use crate::ir::{AluOp, Block, FloatMode, Function, Op, SideTable, Src, Table, Value};
 use smallvec::SmallVec;
 
@@ -9,7 +9,7 @@ pub const MAX_LEAVES: u8 = 24;
 
 pub struct Sum {
     pub ring: Ring,
-    pub terms: SmallVec<[Term; 2]>,
+    pub terms: Terms,
     /// The instruction at the root of the tree.
     pub value: Option<Value>,
     /// Whether the terms have changed, so that the tree must be built again.
@@ -19,7 +19,7 @@ pub struct Sum {
 }
 
 impl Sum {
-    pub fn rebuilt(ring: Ring, terms: SmallVec<[Term; 2]>, value: Option<Value>) -> Self {
+    pub fn rebuilt(ring: Ring, terms: Terms, value: Option<Value>) -> Self {
         Self { ring, terms, value, is_dirty: true, had_roots: true }
     }
 
@@ -117,7 +117,7 @@ impl Forms {
         (self.sums[id].terms, self.sums[id].is_dirty) = (SmallVec::new(), false);
     }
 
-    pub fn add(&mut self, ring: Ring, terms: SmallVec<[Term; 2]>) -> Atom {
+    pub fn add(&mut self, ring: Ring, terms: Terms) -> Atom {
         Atom::new(self.sums.push(Sum::rebuilt(ring, terms, None)))
     }
 
@@ -130,7 +130,16 @@ impl Forms {
             let Some((kind, ring)) = classify(func, value) else { continue };
             let srcs = func.srcs(value);
             let is_product = matches!(kind, Kind::Multiply | Kind::Shift | Kind::Negate);
-            let mut node = Node { block, kind, ring, leaves: srcs.len() as u8, is_product, is_inner: false, has_roots: false, sum: None };
+            let mut node = Node {
+                block,
+                kind,
+                ring,
+                leaves: srcs.len() as u8,
+                is_product,
+                is_inner: false,
+                has_roots: false,
+                sum: None,
+            };
             for (index, src) in srcs.iter().enumerate() {
                 let Some(inner) = self.nodes[src.value].as_mut().filter(|inner| inner.block == block) else { continue };
                 let is_factor = matches!(kind, Kind::Multiply | Kind::Shift | Kind::MultiplyAdd) & (index < 2);
@@ -162,7 +171,13 @@ impl Forms {
         let mut sums = std::mem::take(&mut self.sums);
         for &value in &self.members {
             let Some(node) = self.nodes[value].filter(|node| !node.is_inner) else { continue };
-            let id = sums.push(Sum { ring: node.ring, terms: SmallVec::new(), value: Some(value), is_dirty: false, had_roots: node.has_roots });
+            let id = sums.push(Sum {
+                ring: node.ring,
+                terms: SmallVec::new(),
+                value: Some(value),
+                is_dirty: false,
+                had_roots: node.has_roots,
+            });
             let sum = &mut sums[id];
             let plain_additions = self.terms(func, value, node.kind, false, sum);
             // Grouped well, a sum needs a plain addition only to join two terms that are no products.

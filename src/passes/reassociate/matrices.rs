@@ -5,12 +5,10 @@
 
 use super::factor::cost;
 use super::forms::Forms;
-use super::terms::{Atom, SumId, Term};
+use super::terms::{Atom, SumId, Term, Terms};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
-
-type Terms = SmallVec<[Term; 2]>;
 
 struct Row {
     id: SumId,
@@ -71,8 +69,7 @@ fn row(forms: &Forms, id: SumId) -> Option<Row> {
         forms.sum_of(atom).filter(fits).map(|inner| (atom, inner))
     };
     let columns = |term: &Term| term.factors.iter().filter_map(|&atom| is_column(atom)).collect::<SmallVec<[_; 2]>>();
-    if sum.terms.iter().filter(|term| term.factors.iter().any(|&atom| is_column(atom).is_some())).count() < 2
-    {
+    if sum.terms.iter().filter(|term| term.factors.iter().any(|&atom| is_column(atom).is_some())).count() < 2 {
         return None;
     }
     // The vector's lanes can be such sums too, so try each factor of the first term as `S[0]`.

@@ -1,7 +1,7 @@
 //! Computes once each pair of factors, or of addends, that several trees contain. The commonest pairs go first.
 
 use super::forms::{Forms, Kind, classify};
-use super::terms::{Atom, Ring, SumId, Term};
+use super::terms::{Atom, Ring, SumId, Term, Terms};
 use crate::ir::{Block, Function, Handle, Src, Value, sift};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
@@ -136,12 +136,7 @@ fn list_pairs(forms: &Forms, found: &mut Vec<(u32, SumId, Pair)>) {
 }
 
 /// The sum's terms with `shared` for the pair, and how many instructions that saves.
-fn with_pair(
-    forms: &Forms,
-    id: SumId,
-    Pair(a, b, join, ring): Pair,
-    shared: Atom,
-) -> Option<(SmallVec<[Term; 2]>, usize)> {
+fn with_pair(forms: &Forms, id: SumId, Pair(a, b, join, ring): Pair, shared: Atom) -> Option<(Terms, usize)> {
     let mut terms = forms.sums[id].terms.clone();
     let mut saved = 0;
     if join == Join::Product {

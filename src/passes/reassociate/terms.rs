@@ -64,6 +64,9 @@ pub struct Term {
     pub negative: bool,
 }
 
+/// A row of a matrix times a vector has four.
+pub type Terms = SmallVec<[Term; 4]>;
+
 impl Clone for Term {
     /// The derived one copies factor by factor.
     #[inline]

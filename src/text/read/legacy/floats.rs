@@ -3,7 +3,7 @@
 //! Before Mesa 26 an instruction was either exact (`fadd!`) or open to every inexact rewrite. An execution mode that
 //! preserved signed zeros, infinities or NaNs, or that flushed denormals, turned those rewrites off for its bit size.
 
-use crate::ir::{Header, BaseType, Flags, FloatMode, Function, Module, Op, Shader, Value};
+use crate::ir::{BaseType, Flags, FloatMode, Function, Header, Module, Op, Shader, Value};
 
 const MODE_KEY: &str = "float_controls_execution_mode";
 
@@ -61,7 +61,8 @@ fn modernize_header(module: &mut Module, mode: FloatMode) {
         Some(("divergence_analysis_run", _)) => Vec::new(),
         _ => vec![line.into()],
     };
-    module.header = Header::new(module.header.lines().iter().flat_map(|line| modernize(line)).map(Into::into).collect());
+    module.header =
+        Header::new(module.header.lines().iter().flat_map(|line| modernize(line)).map(Into::into).collect());
 }
 
 /// A bit for each of 16, 32 and 64, set if an ALU instruction reads or gives floats of that size.
