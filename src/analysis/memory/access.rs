@@ -81,6 +81,13 @@ impl Accesses {
         &self.all
     }
 
+    /// False only if no access can be about the same place as another, or as the other end of a copy.
+    pub fn may_repeat(&self) -> bool {
+        let mut is_named = SideTable::filled(self.places.nodes.len(), false);
+        let named = self.all.iter().flat_map(|access| [access.reads.place(), access.writes.place()]).flatten();
+        named.map(|place| self.places.nodes[place].root).any(|root| std::mem::replace(&mut is_named[root], true))
+    }
+
     /// Where in [`Self::all`] the accesses of a span of blocks are.
     pub fn range(&self, span: Span) -> Range<usize> {
         self.by_block[span.first].start as usize..self.by_block[span.last].end as usize

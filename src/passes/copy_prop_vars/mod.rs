@@ -44,8 +44,7 @@ struct SeenCopy {
 
 pub fn copy_prop_vars(func: &mut Function, cx: &mut Context) -> Changed {
     let accesses = cx.analyses.accesses(func, cx.module);
-    let is_lone_store = |access: &MemoryAccess| access.kind == AccessKind::Store && accesses.all().len() == 1;
-    if accesses.all().iter().all(|access| access.kind == AccessKind::Fixed || is_lone_store(access)) {
+    if !accesses.may_repeat() {
         return Changed::No;
     }
     let mut walk = Walk {

@@ -23,7 +23,7 @@ pub fn dead_writes(func: &mut Function, cx: &mut Context) -> Changed {
     let has_variables = !func.locals.is_empty()
         || cx.module.globals.iter().any(|&var| unseen_after.contains(cx.module.variables[var].mode));
     let removable = has_variables.then(|| unread::strike(func, &accesses, unseen_after, &mut needed));
-    if needed.len() > 1 {
+    if accesses.may_repeat() {
         overwritten::strike(func, &accesses, &mut needed);
     }
 
