@@ -1,7 +1,8 @@
 //! A quick test that spares most instructions the walk through the index.
 //!
 //! Each operand is reduced to a symbol: its opcode, or its kind of constant. For each root opcode and operand, a table
-//! gives the patterns that accept the symbol, as bits. An instruction can match only if its operands share a bit.
+//! gives the patterns that accept the symbol, as bits. An instruction can match only if its operands and its sizes share
+//! a bit.
 
 use crate::ir::{AluOp, Function, Op, Value};
 use crate::lang::{BitSizes, Rule, Term, TermKind};
@@ -10,6 +11,7 @@ use rustc_hash::FxBuildHasher;
 
 /// Later operands are not looked at.
 pub const OPERANDS: usize = 3;
+/// The bit above these marks an instruction [without constants](Symbol::without_constants).
 const SYMBOLS: usize = 128;
 const SIZE_RANKS: usize = 16;
 
@@ -58,7 +60,7 @@ impl Symbol {
     /// Notes, if it is so, that the instruction has no constant among its own operands.
     #[inline]
     pub fn without_constants(self, is_so: bool) -> Self {
-        Self(self.0 | u8::from(is_so) * SYMBOLS as u8)
+        Self(if is_so { self.0 | SYMBOLS as u8 } else { self.0 })
     }
 
     #[inline]

@@ -13,6 +13,7 @@ mod fold;
 mod index;
 mod matcher;
 mod pattern;
+mod phis;
 mod plan;
 mod recipe;
 mod rule_set;

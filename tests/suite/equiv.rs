@@ -254,3 +254,11 @@ fn a_run_takes_given_inputs_and_shares_memory() {
     assert!(lines.contains("= u2f32  0: 2.0  1: 5.0"), "{lines}");
     assert_eq!(execution.unread, ["typo"]);
 }
+
+#[test]
+fn an_index_that_is_divided_by_zero_is_not_taken_to_be_out_of_range() {
+    let quotient = "32 %small = iand %i, %two; 32 %divisor = iand %j, %two; 32 %q = udiv %small, %divisor";
+    let load = "32x2 %word = deref_array &(*%lefts)[%index] (ssbo uint); 32 %r = @load_deref (%word) (access=none)";
+    let guarded = "1 %is_zero = ieq %divisor, %zero; 32 %index = bcsel %is_zero, %zero, %q";
+    assert_agree(&format!("{quotient}; {guarded}; {load}"), &format!("{quotient}; 32 %index = mov %q; {load}"));
+}
