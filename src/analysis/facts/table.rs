@@ -13,12 +13,27 @@ const MAX_CONDITION_DEPTH: u32 = 4;
 /// A comparison is checked against this many of the innermost conditions.
 const MAX_RELATIONS: usize = 8;
 
-/// Where a value's lanes start among the stored facts; 0 if nothing is known.
+/// Two things in one word, since the table of them is cleared for each walk.
 #[derive(Clone, Copy, Default)]
-struct Entry {
-    first: u32,
+struct Entry(u32);
+
+impl Entry {
+    #[inline]
+    fn new(first: usize, is_assumed_constant: bool) -> Self {
+        Self((first as u32) << 1 | u32::from(is_assumed_constant))
+    }
+
+    /// Where a value's lanes start among the stored facts; 0 if nothing is known.
+    #[inline]
+    fn first(self) -> usize {
+        self.0 as usize >> 1
+    }
+
     /// Whether a condition, and not the definition, makes the value a constant.
-    is_assumed_constant: bool,
+    #[inline]
+    fn is_assumed_constant(self) -> bool {
+        self.0 & 1 == 1
+    }
 }
 
 /// The default one knows nothing, and must not be told anything.
@@ -67,19 +82,19 @@ impl FactTable {
     #[inline]
     pub fn int(&self, func: &Function, value: Value, lane: u8) -> IntFacts {
         let bits = func[value].shape.bits;
-        match (self.entries[value].first, func.const_lane(value, lane)) {
+        match (self.entries[value].first(), func.const_lane(value, lane)) {
             (0, Some(pattern)) => IntFacts::constant(pattern, bits),
             (0, None) => IntFacts::unknown(bits),
-            (first, _) => self.lanes[first as usize + usize::from(lane)].int,
+            (first, _) => self.lanes[first + usize::from(lane)].int,
         }
     }
 
     #[inline]
     pub fn float(&self, func: &Function, value: Value, lane: u8) -> FloatFacts {
-        match (self.entries[value].first, func.const_lane(value, lane)) {
+        match (self.entries[value].first(), func.const_lane(value, lane)) {
             (0, Some(pattern)) => FloatFacts::constant(pattern, func[value].shape.bits),
             (0, None) => FloatFacts::UNKNOWN,
-            (first, _) => self.lanes[first as usize + usize::from(lane)].float,
+            (first, _) => self.lanes[first + usize::from(lane)].float,
         }
     }
 
@@ -95,14 +110,14 @@ impl FactTable {
 
     #[inline(always)]
     pub fn is_assumed_constant(&self, value: Value) -> bool {
-        self.assumes_anything() && self.entries[value].is_assumed_constant
+        self.assumes_anything() && self.entries[value].is_assumed_constant()
     }
 
     /// The constant that the conditions around the current block make a scalar equal to.
     #[inline]
     pub fn assumed_constant(&self, value: Value) -> Option<u64> {
         let entry = self.entries[value];
-        if entry.is_assumed_constant { self.lanes[entry.first as usize].int.as_constant() } else { None }
+        if entry.is_assumed_constant() { self.lanes[entry.first()].int.as_constant() } else { None }
     }
 
     /// Moves on to the next block of [`Cfg::dominator_order`].
@@ -143,7 +158,7 @@ impl FactTable {
     /// Whether a value has facts of its own. A constant needs none.
     #[inline(always)]
     pub fn knows(&self, value: Value) -> bool {
-        self.entries[value].first != 0
+        self.entries[value].first() != 0
     }
 
     /// False for most instructions: those of whose result nothing can be known, given what is known of the sources.
@@ -177,7 +192,7 @@ impl FactTable {
             self.lanes.truncate(first);
             return None;
         }
-        self.entries[value] = Entry { first: first as u32, is_assumed_constant: false };
+        self.entries[value] = Entry::new(first, false);
         self.lanes[first].int.as_constant().filter(|_| lanes == 1)
     }
 
@@ -273,7 +288,7 @@ impl FactTable {
 
     /// Gives one lane better facts, in the blocks that `scope` dominates.
     fn shadow(&mut self, func: &Function, scope: Block, src: Src, facts: Facts) {
-        let (value, first) = (src.value, self.lanes.len() as u32);
+        let (value, first) = (src.value, self.lanes.len());
         if func[value].is_const() || self.of_src(func, src, 0) == facts {
             return;
         }
@@ -281,7 +296,7 @@ impl FactTable {
         for lane in 0..lanes {
             self.lanes.push(if lane == src.swizzle.lane(0) { facts } else { self.get(func, value, lane) });
         }
-        let entry = Entry { first, is_assumed_constant: lanes == 1 && facts.int.as_constant().is_some() };
+        let entry = Entry::new(first, lanes == 1 && facts.int.as_constant().is_some());
         self.shadowed.push((scope, value, std::mem::replace(&mut self.entries[value], entry)));
     }
 }

@@ -98,7 +98,7 @@ impl Rewriter<'_> {
         let (mut built, mut srcs) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[Src; 4]>::new());
         let resolve = |built: &[Value], operand: Planned<Value>| match operand.id {
             Part::Old(value) => operand.with_id(value),
-            Part::New(piece) => operand.with_id(built[usize::from(piece)]),
+            Part::New(piece) => operand.with_id(built[piece as usize]),
         };
         for position in plan.pieces() {
             let piece = self.drafts.piece(position);

@@ -187,7 +187,7 @@ impl<'a> BlockGraph<'a> {
         let mut built: SmallVec<[Id; 8]> = SmallVec::new();
         let mut resolve = |this: &mut Self, built: &[Id], operand: Operand<Part<Old>>| match operand.id {
             Part::Old(old) => class_of(this, operand.with_id(old)),
-            Part::New(piece) => this.swizzled(operand.with_id(built[usize::from(piece)]), rule),
+            Part::New(piece) => this.swizzled(operand.with_id(built[piece as usize]), rule),
         };
         for piece in plan.pieces().map(|position| drafts.piece(position)) {
             let node = match piece.op {

@@ -40,6 +40,11 @@ impl Planner<'_> {
     }
 }
 
+#[inline(always)]
+fn old<Id: Copy>(operand: Operand<Id>) -> Planned<Id> {
+    operand.with_id(Part::Old(operand.id))
+}
+
 /// A scalar is repeated to fill any width.
 #[inline]
 fn widen<Id: Copy>(operand: Operand<Id>, lanes: u8) -> Result<Operand<Id>, Miss> {
@@ -92,90 +97,91 @@ impl<T: Terms> Layout<'_, T> {
             return Err(Miss::FloatMode);
         }
         self.drafts.stack.push(result);
-        self.alu(AluOp::Fcanonicalize, bits)
+        self.alu(AluOp::Fcanonicalize, bits)?;
+        self.pop()
     }
 
     #[inline(always)]
     fn right_side(&mut self) -> Result<Planned<T::Id>, Miss> {
         match self.found.compiled.recipe[..] {
-            [Build::Variable(register)] => self.variable(register),
-            ref steps => self.follow(steps),
+            [Build::Variable(register)] if !self.found.compiled.may_leave_scope => Ok(old(self.found.at(register))),
+            ref steps => self.follow(steps).and_then(|()| self.pop()),
         }
     }
 
-    #[inline(always)]
-    fn variable(&mut self, register: Register) -> Result<Planned<T::Id>, Miss> {
-        let operand = self.found.at(register);
-        if self.found.compiled.may_leave_scope && !self.found.terms.is_available(operand.id) {
-            return self.rebuilt_constant(operand);
-        }
-        Ok(operand.with_id(Part::Old(operand.id)))
-    }
-
-    fn follow(&mut self, steps: &[Build]) -> Result<Planned<T::Id>, Miss> {
+    /// Leaves the result on the stack, as each step does.
+    fn follow(&mut self, steps: &[Build]) -> Result<(), Miss> {
         let found = self.found;
         self.drafts.stack.clear();
-        for &step in steps {
-            let built = match step {
+        for step in steps {
+            match *step {
                 Build::Variable(register) => self.variable(register)?,
                 Build::Alu(op, size) => self.alu(op, found.bits(size))?,
                 Build::Literal(literal, size) => self.constant(found.bits(size), literal.pattern(found.bits(size))),
                 Build::Computed(expr, size) => {
                     let bits = found.bits(size);
                     let lane = |lane| expr.eval(&found.in_lane(lane)).map(|value| value.pattern(bits));
-                    self.constant_lanes(Shape::new(bits, found.width(expr)?), lane, Miss::NoValue)?
+                    self.constant_lanes(Shape::new(bits, found.width(expr)?), lane, Miss::NoValue)?;
                 }
                 Build::Intrinsic(op, size) => self.intrinsic(op, found.bits(size)),
                 Build::Lanes(swizzle, count) => {
-                    let has_them = |whole: &Planned<_>| swizzle.lanes(count).all(|lane| lane < whole.shape.lanes);
-                    self.drafts.stack.pop().filter(has_them).ok_or(Miss::Lanes)?.then(swizzle, count)
+                    let has_them = |whole: &&mut Planned<_>| swizzle.lanes(count).all(|lane| lane < whole.shape.lanes);
+                    let operand = self.drafts.stack.last_mut().filter(has_them).ok_or(Miss::Lanes)?;
+                    *operand = operand.then(swizzle, count);
                 }
                 Build::Undef(size) => {
                     // At the root it keeps the width, so that no `mov` is needed to spread it.
                     let lanes = if steps.len() == 1 { found.at(Register::ROOT).shape.lanes } else { 1 };
-                    self.push(Op::Undef, Shape::new(found.bits(size), lanes), Flags::empty(), 0, false)
+                    self.push(Op::Undef, Shape::new(found.bits(size), lanes), Flags::empty(), 0, false);
                 }
                 Build::Impossible => return Err(Miss::Lanes),
-            };
-            self.drafts.stack.push(built);
+            }
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn pop(&mut self) -> Result<Planned<T::Id>, Miss> {
         self.drafts.stack.pop().ok_or(Miss::Lanes)
+    }
+
+    #[inline(always)]
+    fn variable(&mut self, register: Register) -> Result<(), Miss> {
+        if self.found.compiled.may_leave_scope && !self.found.terms.is_available(self.found.at(register).id) {
+            return self.rebuilt_constant(register);
+        }
+        self.drafts.stack.push(old(self.found.at(register)));
+        Ok(())
     }
 
     /// A constant can be made again where the original is out of scope.
     #[cold]
-    fn rebuilt_constant(&mut self, operand: Operand<T::Id>) -> Result<Planned<T::Id>, Miss> {
-        let terms = self.found.terms;
+    fn rebuilt_constant(&mut self, register: Register) -> Result<(), Miss> {
+        let (terms, operand) = (self.found.terms, self.found.at(register));
         let lane = |lane| terms.constant(operand.id, operand.swizzle.lane(lane));
         self.constant_lanes(operand.shape, lane, Miss::NotAvailable)
     }
 
     #[inline]
-    fn constant_lanes(
-        &mut self,
-        shape: Shape,
-        lane: impl Fn(u8) -> Option<u64>,
-        miss: Miss,
-    ) -> Result<Planned<T::Id>, Miss> {
-        if shape.lanes == 1 {
-            return Ok(self.constant(shape.bits, lane(0).ok_or(miss)?));
-        }
+    fn constant_lanes(&mut self, shape: Shape, lane: impl Fn(u8) -> Option<u64>, miss: Miss) -> Result<(), Miss> {
         for index in 0..shape.lanes {
-            let constant = self.constant(shape.bits, lane(index).ok_or(miss)?);
-            self.drafts.stack.push(constant);
+            self.constant(shape.bits, lane(index).ok_or(miss)?);
         }
-        let gather = AluOp::vec(shape.lanes).ok_or(Miss::Lanes)?;
-        Ok(self.push(Op::Alu(gather), shape, Flags::empty(), shape.lanes.into(), true))
+        if shape.lanes > 1 {
+            let gather = AluOp::vec(shape.lanes).ok_or(Miss::Lanes)?;
+            self.push(Op::Alu(gather), shape, Flags::empty(), shape.lanes.into(), true);
+        }
+        Ok(())
     }
 
     #[inline]
-    fn constant(&mut self, bits: u8, pattern: u64) -> Planned<T::Id> {
-        self.push(Op::Const(pattern), Shape::scalar(bits), Flags::empty(), 0, true)
+    fn constant(&mut self, bits: u8, pattern: u64) {
+        self.push(Op::Const(pattern), Shape::scalar(bits), Flags::empty(), 0, true);
     }
 
-    /// Adds a piece, which takes that many operands off the stack.
+    /// Adds a piece, which takes the place of that many operands on the stack.
     #[inline(always)]
-    fn push(&mut self, op: Op, shape: Shape, flags: Flags, count: usize, is_constant: bool) -> Planned<T::Id> {
+    fn push(&mut self, op: Op, shape: Shape, flags: Flags, count: usize, is_constant: bool) {
         let Drafts { pieces, operands, stack } = &mut *self.drafts;
         if !is_constant {
             self.cost += self.planner.target.cost(op, shape);
@@ -192,7 +198,7 @@ impl<T: Terms> Layout<'_, T> {
         let rest = stack.len() - count;
         stack[rest..].iter().for_each(|&operand| operands.push(operand));
         stack.truncate(rest);
-        Operand::whole(Part::New(position as u16), shape)
+        stack.push(Operand::whole(Part::New(position), shape));
     }
 
     /// Where the left side has an opcode.
@@ -202,7 +208,7 @@ impl<T: Terms> Layout<'_, T> {
     }
 
     #[inline(always)]
-    fn alu(&mut self, op: AluOp, bits: u8) -> Result<Planned<T::Id>, Miss> {
+    fn alu(&mut self, op: AluOp, bits: u8) -> Result<(), Miss> {
         if !self.planner.target.has(op) && self.matched(Opcode::Alu(op)).is_none() {
             return Err(Miss::TargetLacks(op));
         }
@@ -215,21 +221,22 @@ impl<T: Terms> Layout<'_, T> {
             is_constant = is_constant
                 && match operand.id {
                     Part::Old(id) => self.found.terms.constant(id, 0).is_some(),
-                    Part::New(position) => pieces[self.first as usize + usize::from(position)].is_constant,
+                    Part::New(position) => pieces[(self.first + position) as usize].is_constant,
                 };
         }
         let lanes = if widest == 1 && op.is_per_lane() { 1 } else { widen_all(op, operands)? };
         let flags = if !self.flags.is_empty() && op.involves_float() { self.flags } else { Flags::empty() };
-        Ok(self.push(Op::Alu(op), Shape::new(bits, lanes), flags, info.sources.len(), is_constant))
+        self.push(Op::Alu(op), Shape::new(bits, lanes), flags, info.sources.len(), is_constant);
+        Ok(())
     }
 
     #[cold]
-    fn intrinsic(&mut self, op: Intrinsic, bits: u8) -> Planned<T::Id> {
+    fn intrinsic(&mut self, op: Intrinsic, bits: u8) {
         let (indices, lanes) = match self.matched(Opcode::Intrinsic(op)) {
             Some(found) => (found.indices, self.found.terms.shape(found.operand.id).lanes),
             None => (None, self.found.at(Register::ROOT).shape.lanes),
         };
         let (count, op) = (op.info().sources.into(), Op::Intrinsic(op, indices.unwrap_or(self.planner.no_indices)));
-        self.push(op, Shape::new(bits, lanes), Flags::empty(), count, false)
+        self.push(op, Shape::new(bits, lanes), Flags::empty(), count, false);
     }
 }

@@ -15,7 +15,7 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part<Id> {
     Old(Id),
-    New(u16),
+    New(u32),
 }
 
 pub type Planned<Id> = Operand<Part<Id>>;
