@@ -67,9 +67,15 @@ impl Function {
     /// Makes an instruction that is not yet in any block.
     #[inline]
     pub fn create(&mut self, op: Op, shape: Shape, flags: Flags, srcs: &[Src]) -> Value {
+        self.create_from(op, shape, flags, srcs.iter().copied())
+    }
+
+    /// The same, with sources that are worked out one by one.
+    #[inline(always)]
+    pub fn create_from(&mut self, op: Op, shape: Shape, flags: Flags, srcs: impl Iterator<Item = Src>) -> Value {
         let first_src = self.srcs.len() as u32;
-        self.srcs.extend_from_slice(srcs);
-        self.instrs.push(Instr { op, shape, flags, first_src, src_count: srcs.len() as u32 })
+        srcs.for_each(|src| self.srcs.push(src));
+        self.instrs.push(Instr { op, shape, flags, first_src, src_count: self.srcs.len() as u32 - first_src })
     }
 
     /// Makes an instruction with the op and flags of another, and a source for each of its sources.

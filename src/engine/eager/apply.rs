@@ -50,22 +50,25 @@ impl Rewriter<'_> {
         let Self { survey, rules, planner, watcher, matcher, drafts, .. } = self;
         matcher.search(&rules.eager, survey, (root, root.id), admitted, &mut |rule, matched| {
             let compiled = &rules.compiled.rules[rule];
-            let outcome = planner.plan(survey, compiled, matched, drafts).and_then(|plan| {
-                Ok((if is_instr { saving(survey, planner.target, compiled, matched, &plan)? } else { 0 }, plan))
-            });
-            let rank = |saving: i64, rule: RuleId| (saving, rules.compiled.rules[rule].rule.added, Reverse(rule));
-            match (outcome, &best) {
-                (Err(miss), _) => watcher.missed(rule, Some(root.id), miss),
-                (Ok((_, plan)), _) if !survey.is_progress(compiled, &plan, drafts, root, is_instr) => {}
-                (Ok((saving, _)), Some((most, winner))) if rank(*most, winner.rule) >= rank(saving, rule) => {
-                    watcher.missed(rule, Some(root.id), Miss::Outdone(winner.rule));
+            let mut report = |rule, miss| watcher.missed(rule, Some(root.id), miss);
+            let plan = match planner.plan(survey, compiled, matched, drafts) {
+                Ok(plan) => plan,
+                Err(miss) => return report(rule, miss),
+            };
+            let saved = match if is_instr { saving(survey, planner.target, compiled, matched, &plan) } else { Ok(0) } {
+                Ok(saved) if survey.is_progress(compiled, &plan, drafts, root, is_instr) => saved,
+                Ok(_) => return,
+                Err(miss) => return report(rule, miss),
+            };
+            let rank = |saved: i64, rule: RuleId| (saved, rules.compiled.rules[rule].rule.added, Reverse(rule));
+            match &best {
+                Some((most, winner)) if rank(*most, winner.rule) >= rank(saved, rule) => {
+                    return report(rule, Miss::Outdone(winner.rule));
                 }
-                (Ok(better), _) => {
-                    if let Some((_, loser)) = best.replace(better) {
-                        watcher.missed(loser.rule, Some(root.id), Miss::Outdone(rule));
-                    }
-                }
+                Some((_, loser)) => report(loser.rule, Miss::Outdone(rule)),
+                None => {}
             }
+            best = Some((saved, plan));
         });
         let (_, plan) = best?;
         self.applications += 1;
@@ -95,22 +98,22 @@ impl Rewriter<'_> {
     }
 
     fn build_pieces(&mut self, plan: &Plan<Value>, old: Value) -> Operand<Value> {
-        let (mut built, mut srcs) = (SmallVec::<[Value; 8]>::new(), SmallVec::<[Src; 4]>::new());
+        let mut built = SmallVec::<[Value; 8]>::new();
         let resolve = |built: &[Value], operand: Planned<Value>| match operand.id {
             Part::Old(value) => operand.with_id(value),
             Part::New(piece) => operand.with_id(built[piece as usize]),
         };
         for position in plan.pieces() {
             let piece = self.drafts.piece(position);
-            srcs.clear();
-            for index in 0..self.drafts.operands(&piece).len() {
-                let operand = resolve(&built, self.drafts.operands(&piece)[index]);
-                srcs.push(match piece.op {
-                    Op::Alu(_) => Src::swizzled(operand.id, operand.swizzle),
-                    _ => Src::new(self.materialize(operand)),
-                });
-            }
-            let value = self.survey.func.create(piece.op, piece.shape, piece.flags, &srcs);
+            let operands = self.drafts.operands(&piece).iter().map(|&operand| resolve(&built, operand));
+            let value = if let Op::Intrinsic(..) = piece.op {
+                let operands: SmallVec<[_; 4]> = operands.collect();
+                let srcs: Vec<_> = operands.into_iter().map(|operand| Src::new(self.materialize(operand))).collect();
+                self.survey.func.create(piece.op, piece.shape, piece.flags, &srcs)
+            } else {
+                let srcs = operands.map(|operand| Src::swizzled(operand.id, operand.swizzle));
+                self.survey.func.create_from(piece.op, piece.shape, piece.flags, srcs)
+            };
             if !matches!(piece.op, Op::Const(_)) {
                 self.watcher.built(plan.rule, Some(old), value);
             }

@@ -1,11 +1,14 @@
 //! The trees of one block as sums of products.
 
 use super::terms::{Atom, AtomKind, Ring, SumId, Term, Terms};
-use crate::ir::{AluOp, Block, FloatMode, Function, Op, SideTable, Src, Table, Value};
+use crate::ir::{AluOp, Block, FloatMode, Function, Op, SideTable, Src, Table, Value, handle};
 use smallvec::SmallVec;
 
 /// A tree is cut where it would get more leaves than this, since pairs of them are counted.
 pub const MAX_LEAVES: u8 = 24;
+
+/// Room for the sums that regrouping adds to most blocks.
+const SPARE_SUMS: usize = 4;
 
 pub struct Sum {
     pub ring: Ring,
@@ -30,10 +33,12 @@ impl Sum {
     }
 }
 
+handle!(NodeId);
+
 /// An instruction that can be part of a tree.
 #[derive(Clone, Copy)]
 struct Node {
-    block: Block,
+    value: Value,
     kind: Kind,
     ring: Ring,
     leaves: u8,
@@ -61,10 +66,9 @@ pub struct Forms {
     pub uses: SideTable<Value, u32>,
     pub mode: FloatMode,
     has_fma: bool,
-    block: Option<Block>,
-    nodes: SideTable<Value, Option<Node>>,
-    /// The block's nodes, in order.
-    pub members: Vec<Value>,
+    /// The nodes of the block that was read last, in order.
+    nodes: Table<NodeId, Node>,
+    node_of: SideTable<Value, Option<NodeId>>,
 }
 
 #[inline]
@@ -88,8 +92,14 @@ pub fn classify(func: &Function, value: Value) -> Option<(Kind, Ring)> {
 
 impl Forms {
     pub fn new(func: &Function, uses: SideTable<Value, u32>, mode: FloatMode, has_fma: bool) -> Self {
-        let (nodes, members) = (func.value_table(None), Vec::with_capacity(64));
-        Self { sums: Table::default(), uses, mode, has_fma, block: None, nodes, members }
+        let mut nodes = Table::default();
+        nodes.reserve(64);
+        Self { sums: Table::default(), uses, mode, has_fma, nodes, node_of: func.value_table(None) }
+    }
+
+    /// The instructions of the block that can be part of a tree.
+    pub fn members(&self) -> impl Iterator<Item = Value> {
+        self.nodes.items().iter().map(|node| node.value)
     }
 
     /// Whether the last multiplication of each term of a sum is free, being fused with the addition.
@@ -101,7 +111,7 @@ impl Forms {
     #[inline]
     pub fn sum_of(&self, atom: Atom) -> Option<SumId> {
         let AtomKind::Lane(src) = atom.kind() else { return None };
-        self.nodes[src.value].filter(|node| Some(node.block) == self.block)?.sum
+        self.nodes[self.node_of[src.value]?].sum
     }
 
     /// The sum that an atom is the root of, if nothing else uses it.
@@ -123,15 +133,15 @@ impl Forms {
 
     /// Flattens the trees of a block. Says whether any has more than one instruction, without which nothing can gain.
     pub fn read(&mut self, func: &Function, block: Block) -> bool {
-        self.block = Some(block);
-        self.members.clear();
+        self.nodes.items().iter().for_each(|node| self.node_of[node.value] = None);
+        self.nodes.clear();
         let mut any_inner = false;
         for &value in &func[block].instrs {
             let Some((kind, ring)) = classify(func, value) else { continue };
             let srcs = func.srcs(value);
             let is_product = matches!(kind, Kind::Multiply | Kind::Shift | Kind::Negate);
             let mut node = Node {
-                block,
+                value,
                 kind,
                 ring,
                 leaves: srcs.len() as u8,
@@ -141,7 +151,7 @@ impl Forms {
                 sum: None,
             };
             for (index, src) in srcs.iter().enumerate() {
-                let Some(inner) = self.nodes[src.value].as_mut().filter(|inner| inner.block == block) else { continue };
+                let Some(inner) = self.node_of[src.value].map(|id| &mut self.nodes[id]) else { continue };
                 let is_factor = matches!(kind, Kind::Multiply | Kind::Shift | Kind::MultiplyAdd) & (index < 2);
                 if (self.uses[src.value] == 1)
                     & (inner.ring == ring)
@@ -156,8 +166,7 @@ impl Forms {
                     node.has_roots = true;
                 }
             }
-            self.nodes[value] = Some(node);
-            self.members.push(value);
+            self.node_of[value] = Some(self.nodes.push(node));
         }
         if any_inner {
             self.flatten(func);
@@ -167,10 +176,10 @@ impl Forms {
 
     fn flatten(&mut self, func: &Function) {
         self.sums.clear();
-        self.sums.reserve(self.members.len());
+        self.sums.reserve(self.nodes.items().iter().filter(|node| !node.is_inner).count() + SPARE_SUMS);
         let mut sums = std::mem::take(&mut self.sums);
-        for &value in &self.members {
-            let Some(node) = self.nodes[value].filter(|node| !node.is_inner) else { continue };
+        for root in self.nodes.handles() {
+            let node @ Node { value, is_inner: false, .. } = self.nodes[root] else { continue };
             let id = sums.push(Sum {
                 ring: node.ring,
                 terms: SmallVec::new(),
@@ -183,7 +192,7 @@ impl Forms {
             // Grouped well, a sum needs a plain addition only to join two terms that are no products.
             let needed = || sum.terms.iter().filter(|term| term.factors.len() < 2).count().saturating_sub(1);
             sum.is_dirty |= plain_additions > 0 && self.fuses(node.ring) && plain_additions > needed();
-            self.nodes[value] = Some(Node { sum: Some(id), ..node });
+            self.nodes[root].sum = Some(id);
         }
         self.sums = sums;
     }
@@ -191,7 +200,8 @@ impl Forms {
     /// What an operand does, if it is part of its user's tree.
     #[inline]
     fn inner(&self, src: Src) -> Option<Kind> {
-        self.nodes[src.value].as_ref().filter(|node| node.is_inner).map(|node| node.kind)
+        let node = &self.nodes[self.node_of[src.value]?];
+        node.is_inner.then_some(node.kind)
     }
 
     /// Adds the terms of an instruction of the tree to its sum. Counts the additions there that have no product to fuse.

@@ -72,7 +72,7 @@ pub fn reassociate(func: &mut Function, cx: &mut Context, scales: Tried) -> Chan
                 emit::emit(func, block, &forms, &mut replacements);
             }
             if cfg.dominates_others(block) {
-                let kept = forms.members.iter().copied().filter(|&value| !replacements.is_replaced(value));
+                let kept = forms.members().filter(|&value| !replacements.is_replaced(value));
                 computed.note(block, kept.chain(func.values_since(made_before)));
             }
         }
