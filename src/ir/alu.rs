@@ -55,6 +55,8 @@ bitflags::bitflags! {
         const INEXACT_ASSOCIATIVE = 4;
         /// The result is undefined for some operands.
         const PARTIAL = 8;
+        /// Drivers need the last source to be a constant.
+        const IMMEDIATE = 16;
     }
 }
 

@@ -131,7 +131,15 @@ pub enum BranchHint {
     None,
     Flatten,
     DontFlatten,
+    /// A promise that some lane takes each arm that is not empty.
     DivergentAlwaysTaken,
+}
+
+impl BranchHint {
+    /// Whether the `if` must keep its own condition, and not get one that is combined with another's.
+    pub fn binds_condition(self) -> bool {
+        matches!(self, Self::DontFlatten | Self::DivergentAlwaysTaken)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

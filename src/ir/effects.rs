@@ -1,6 +1,6 @@
 //! What may be done to an instruction: removing it, sharing it, moving it.
 
-use super::{Access, DerefKind, Function, Intrinsic, IntrinsicProperties, Modes, Module, Op, Src, Value};
+use super::{Access, DerefKind, Function, Intrinsic, IntrinsicProperties, Modes, Module, Op, Value};
 
 /// How free an instruction is, from the most to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,31 +78,18 @@ impl Function {
     fn can_speculate_rarer(&self, module: &Module, value: Value) -> bool {
         self.rarer_purity(module, value) == Purity::Pure
             && match self[value].op {
-                Op::Tex(_) | Op::Intrinsic(Intrinsic::VulkanResourceReindex, _) => false,
-                Op::Intrinsic(Intrinsic::VulkanResourceIndex, _) => self[self.arg(value, 0)].is_const(),
+                Op::Tex(_) => false,
                 Op::Intrinsic(Intrinsic::LoadVulkanDescriptor, _) => self.is_fixed_descriptor(value),
                 Op::Intrinsic(op, indices) => match module.indices[indices].access {
                     Some(access) if access.contains(Access::SPECULATABLE) => true,
-                    _ if op == Intrinsic::LoadDeref => self.is_always_readable(module, self.arg(value, 0)),
-                    access => access.is_none(),
+                    _ if matches!(op, Intrinsic::LoadDeref | Intrinsic::InterpDerefAtCentroid) => {
+                        self.is_always_readable(module, self.arg(value, 0))
+                    }
+                    Some(_) => false,
+                    None => self.srcs(value).iter().skip(op.plain_operands()).all(|src| self[src.value].is_const()),
                 },
                 _ => true,
             }
-    }
-
-    /// Whether an instruction samples a texture that is bound whichever way the shader branches, at any coordinates.
-    #[inline]
-    pub fn is_fixed_sample(&self, module: &Module, value: Value) -> bool {
-        let Op::Tex(tex) = self[value].op else { return false };
-        let tex = &module.textures[tex];
-        let is_fixed = |role: &str, src: &Src| match role {
-            "texture_deref" | "sampler_deref" => {
-                self[src.value].deref().is_some_and(|deref| matches!(deref.kind, DerefKind::Var(_)))
-            }
-            role => matches!(role, "coord" | "bias" | "lod" | "ddx" | "ddy" | "comparator" | "offset" | "projector"),
-        };
-        matches!(&*tex.op, "tex" | "txb" | "txl" | "txd" | "tg4")
-            && tex.roles.iter().zip(self.srcs(value)).all(|(role, src)| is_fixed(role, src))
     }
 
     /// Whether a value is a cast of a deref to the type and modes that it has already.
@@ -135,13 +122,5 @@ impl Function {
             pointer = self.arg(pointer, 0);
         }
         pointer
-    }
-
-    /// Whether a value is the first descriptor of a binding. Later ones of an array may be left unbound.
-    fn is_fixed_descriptor(&self, value: Value) -> bool {
-        let source_of = |value: Value, op| (self[value].intrinsic() == Some(op)).then(|| self.arg(value, 0));
-        source_of(value, Intrinsic::LoadVulkanDescriptor)
-            .and_then(|resource| source_of(resource, Intrinsic::VulkanResourceIndex))
-            .is_some_and(|index| self[index].op == Op::Const(0))
     }
 }

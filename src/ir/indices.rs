@@ -68,6 +68,11 @@ impl Indices {
         self.text.split(',').find_map(|item| item.trim_ascii_start().strip_prefix(key)?.strip_prefix('='))
     }
 
+    /// The qualifiers of both ends of a copy.
+    pub fn copy_access(&self) -> Access {
+        Access::from_words(self.text.split(['=', '|', ',']))
+    }
+
     pub fn number(&self, key: &str) -> Option<i64> {
         self.get(key)?.parse().ok()
     }

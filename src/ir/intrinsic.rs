@@ -47,12 +47,37 @@ impl Intrinsic {
         BY_NAME.get(name).copied()
     }
 
+    /// How many of its first sources are known to be mere numbers. Any other may be an index, a handle or an address.
+    pub fn plain_operands(self) -> usize {
+        use Intrinsic::*;
+        match self {
+            LoadInterpolatedInput | ConvertAluTypes | IsSparseTexelsResident | IsSubgroupInvocationLtAmd => 1,
+            BallotBitCountReduce
+            | BallotBitCountInclusive
+            | BallotBitCountExclusive
+            | BallotFindLsb
+            | BallotFindMsb => 1,
+            BallotBitfieldExtract | SparseResidencyCodeAnd | MbcntAmd => 2,
+            _ => 0,
+        }
+    }
+
+    /// Whether the result has the size of the first source, and each of its lanes depends on the same lane of that alone.
+    pub fn is_per_lane(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, Ddx | DdxFine | DdxCoarse | Ddy | DdyFine | DdyCoarse)
+            || matches!(self, Reduce | InclusiveScan | ExclusiveScan | ReadInvocation | ReadFirstInvocation | Rotate)
+            || matches!(self, Shuffle | ShuffleXor | ShuffleUp | ShuffleDown)
+            || matches!(self, QuadBroadcast | QuadSwapHorizontal | QuadSwapVertical | QuadSwapDiagonal)
+    }
+
     /// Whether it is a derivative, or an interpolation at an offset, which hardware computes from derivatives.
     #[inline]
     pub fn is_derivative(self) -> bool {
         matches!(self, Self::Ddx | Self::DdxFine | Self::DdxCoarse | Self::Ddy | Self::DdyFine | Self::DdyCoarse)
             || matches!(self, Self::InterpDerefAtOffset | Self::InterpDerefAtSample)
             || matches!(self, Self::LoadBarycentricAtOffset | Self::LoadBarycentricAtSample)
+            || matches!(self, Self::LoadBarycentricCoordAtOffset | Self::LoadBarycentricCoordAtSample)
     }
 
     /// Whether it is a function of its sources and indices, whatever those are.

@@ -24,6 +24,7 @@ mod module;
 mod motion;
 mod pointers;
 mod replace;
+mod resources;
 mod sift;
 mod splice;
 mod ssa;

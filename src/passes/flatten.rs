@@ -2,7 +2,7 @@
 //! a conditional one. Inner ifs go first, so a chain such as `a && b && c` goes in one run.
 
 use super::dead_cf::when_tidy;
-use super::speculate::redefine_as_select;
+use super::speculate::{both_taken, redefine_as_select};
 use super::{Context, OptionKind, OptionSpec, Pass, Run};
 use crate::ir::{
     AluOp, Arm, Block, BranchHint, Builder, Changed, Construct, Cost, Deref, DerefKind, Flags, Function, If, Intrinsic,
@@ -115,10 +115,11 @@ fn run_both(func: &mut Function, branch: If, arms: [Block; 2]) {
         for value in std::mem::take(&mut func[block].instrs) {
             let mut builder = Builder::at_end(func, before);
             if let Some(op) = conditional_form(builder.func, value) {
-                let mut guard = if arm == Arm::Then { condition } else { builder.alu(AluOp::Inot, &[condition]) };
-                if let Some(own) = builder.func.srcs(value).first().map(|src| src.value) {
-                    guard = builder.alu(AluOp::Iand, &[guard, own]);
-                }
+                let guard = match builder.func.srcs(value).first().map(|src| src.value) {
+                    Some(own) => both_taken(&mut builder, [(condition, arm), (own, Arm::Then)]).0,
+                    None if arm == Arm::Then => condition,
+                    None => builder.alu(AluOp::Inot, &[condition]),
+                };
                 builder.instr(op, Shape::NONE, Flags::empty(), &[Src::new(guard)]);
             } else {
                 builder.place(value);

@@ -6,7 +6,7 @@ use super::lower_returns::lower_returns;
 use super::{Pass, Run};
 use crate::ir::{
     Access, Arm, Block, Builder, Changed, Construct, Copier, Cursor, Deref, DerefKind, Function, FunctionId, Intrinsic,
-    Module, Op, Region, Replacements, Shader, Shape, SideTable, Table, Value, Var, Visit,
+    Modes, Module, Op, Region, Replacements, Shader, Shape, SideTable, Table, Value, Var, Visit,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -153,6 +153,10 @@ impl Inliner {
         callee: &Function,
         restart: Option<Block>,
     ) -> FxHashMap<Var, Var> {
+        // A kernel's pointers can have 64 bits.
+        let is_local = |&value: &Value| callee[value].deref().is_some_and(|deref| deref.modes == Modes::FUNCTION_TEMP);
+        let pointer = restart.and_then(|_| callee.values().find(is_local));
+        let pointer_shape = pointer.map_or(Shape::scalar(32), |pointer| callee[pointer].shape);
         let mut copies = FxHashMap::default();
         for &local in &callee.locals {
             let copy = self.copy_variable(func, module, local);
@@ -169,7 +173,7 @@ impl Inliner {
                 let mut builder = Builder::at_end(func, block);
                 let places = [copy, pristine].map(|var| {
                     let op = Op::Deref(Deref { kind: DerefKind::Var(var), modes, ty });
-                    builder.instr(op, Shape::scalar(32), Default::default(), &[])
+                    builder.instr(op, pointer_shape, Default::default(), &[])
                 });
                 builder.intrinsic(Intrinsic::CopyDeref, indices, Shape::NONE, &places);
             }

@@ -13,7 +13,8 @@ pub static PASS: Pass = Pass {
 };
 
 pub fn shrink_lanes(func: &mut Function, cx: &mut Context) -> Changed {
-    let is_wide = |value: Value| func[value].intrinsic().is_some_and(works_lane_by_lane) && func[value].shape.lanes > 1;
+    let is_wide =
+        |value: Value| func[value].intrinsic().is_some_and(Intrinsic::is_per_lane) && func[value].shape.lanes > 1;
     let wide: Vec<_> = cx.analyses.intrinsics(func).iter().copied().filter(|&(_, value)| is_wide(value)).collect();
     if wide.is_empty() {
         return Changed::No;
@@ -23,7 +24,7 @@ pub fn shrink_lanes(func: &mut Function, cx: &mut Context) -> Changed {
         let (shape, source) = (func[value].shape, func.arg(value, 0));
         let kept: SmallVec<[u8; 4]> = set_lanes(read[value] & shape.lane_mask()).collect();
         let count = kept.len() as u8;
-        if count == shape.lanes || AluOp::vec(count).is_none() || func[source].shape != shape {
+        if count == shape.lanes || AluOp::vec(count).is_none() {
             continue;
         }
         let narrow = func.duplicate(value);
@@ -35,13 +36,4 @@ pub fn shrink_lanes(func: &mut Function, cx: &mut Context) -> Changed {
         func.redefine(value, Op::Alu(AluOp::Mov), Flags::empty(), &[Src::swizzled(narrow, spread)]);
     }
     edits.apply(func)
-}
-
-/// Whether each lane of the result depends on the same lane of the first source alone.
-fn works_lane_by_lane(op: Intrinsic) -> bool {
-    use Intrinsic::*;
-    op.is_derivative()
-        || matches!(op, Reduce | InclusiveScan | ExclusiveScan | ReadInvocation | ReadFirstInvocation | Rotate)
-        || matches!(op, Shuffle | ShuffleXor | ShuffleUp | ShuffleDown)
-        || matches!(op, QuadBroadcast | QuadSwapHorizontal | QuadSwapVertical | QuadSwapDiagonal)
 }

@@ -163,7 +163,7 @@ impl Places {
 
     fn copy(&mut self, func: &Function, module: &Module, instr: Value, indices: &Indices) -> Option<MemoryAccess> {
         let (target, source) = (self.of(func, module, func.arg(instr, 0))?, self.of(func, module, func.arg(instr, 1))?);
-        let qualifiers = Access::from_words(indices.text().split(['=', '|', ',']));
+        let qualifiers = indices.copy_access();
         let is_ordered = self.is_ordered(target, qualifiers) || self.is_ordered(source, qualifiers);
         let kind = if is_ordered { AccessKind::Fixed } else { AccessKind::Copy };
         let reads = if is_ordered { Reach::EVERYTHING } else { Reach::Whole(source) };

@@ -30,10 +30,10 @@ impl Rewriter<'_> {
     }
 
     fn simplify_alu(&mut self, value: Value, op: AluOp) -> Value {
-        let (mut sources, mut is_settled) = (self.sources(value), false);
-        while sources.traits.intersects(Traits::COMPOUND | Traits::ASSUMED) && !is_settled {
+        let mut sources = self.sources(value);
+        if sources.traits.intersects(Traits::COMPOUND | Traits::ASSUMED) {
             self.simplify_operands(value);
-            (sources, is_settled) = (self.sources(value), true);
+            sources = self.sources(value);
         }
         let Sources { looks, traits, repeats, hash } = sources;
         if !traits.contains(Traits::VARYING)

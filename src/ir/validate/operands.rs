@@ -162,9 +162,7 @@ impl Operands<'_> {
                 require!(is_boolean(self.source_shape(value, 0)), "`{op}` takes one boolean");
                 Ok(())
             }
-            Ddx | DdxFine | DdxCoarse | Ddy | DdyFine | DdyCoarse | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown
-            | ReadInvocation | ReadFirstInvocation | Reduce | InclusiveScan | ExclusiveScan | QuadBroadcast
-            | QuadSwapHorizontal | QuadSwapVertical | QuadSwapDiagonal => {
+            _ if op.is_per_lane() => {
                 require!(self.source_shape(value, 0) == shape, "the source differs in size from the result");
                 Ok(())
             }

@@ -9,8 +9,8 @@ use super::{Context, Pass, Run};
 use crate::analysis::lanes_read;
 use crate::analysis::memory::{AccessKind, Accesses, Mark, MemoryAccess, Overlap, Place, Places, Reach, Timeline};
 use crate::ir::{
-    Arm, Block, Builder, Changed, Construct, Edits, Function, Intrinsic, Module, Region, Replacements, SideTable, Src,
-    Value, Visit, set_lanes,
+    Access, Arm, Block, Builder, Changed, Construct, Edits, Function, Intrinsic, Module, Op, Region, Replacements,
+    SideTable, Src, Value, Visit, set_lanes,
 };
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
@@ -203,7 +203,10 @@ impl Walk<'_> {
         };
         let copy = *recent.find(covers).filter(|_| load.kind == AccessKind::Load)?;
         let can_index = places.is_constant(place) || places.takes_any_index(copy.access.reads.place()?);
-        if !can_index || self.known.untouched(places, load.reads, copy.after) != load.reads.lanes() {
+        // The load would lack the copy's mark for a descriptor that is not uniform.
+        let is_marked = matches!(func[copy.access.instr].op, Op::Intrinsic(_, indices)
+            if self.module.indices[indices].copy_access().contains(Access::NON_UNIFORM));
+        if !can_index || is_marked || self.known.untouched(places, load.reads, copy.after) != load.reads.lanes() {
             return None;
         }
         let [target, source] = [0, 1].map(|end| func.arg(copy.access.instr, end));

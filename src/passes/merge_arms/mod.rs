@@ -1,12 +1,14 @@
 //! Moves what both arms of an `if` do out of it: before it if they start alike, and after it if they end alike.
 //!
-//! Derivatives and subgroup operations stay, since other lanes are active outside.
+//! Derivatives and subgroup operations stay, since other lanes are active outside. So does an access through a
+//! descriptor that is chosen at run time, whose index may be uniform only within each arm.
 
 mod heads;
 mod tails;
 
 use super::dead_cf::when_tidy;
 use super::{Context, Pass, Run};
+use crate::analysis::memory::Places;
 use crate::ir::{Arm, Changed, Function, Replacements};
 
 pub static PASS: Pass = Pass {
@@ -28,8 +30,8 @@ pub fn merge_arms(func: &mut Function, cx: &mut Context) -> Changed {
         if ifs.is_empty() {
             return Changed::No;
         }
-        let mut replacements = Replacements::default();
-        ifs.iter().for_each(|&branch| heads::hoist(func, cx, branch, &mut replacements));
+        let (mut places, mut replacements) = (Places::default(), Replacements::default());
+        ifs.iter().for_each(|&branch| heads::hoist(func, cx, &mut places, branch, &mut replacements));
         replacements.apply(func);
         let mut uses = None;
         let sunk = ifs.iter().fold(false, |sunk, &branch| tails::sink(func, cx, branch, &mut uses) | sunk);

@@ -3,8 +3,8 @@
 //! `phi(f(a, c), f(b, c))` becomes `f(phi(a, b), c)`, and two last stores to one place become one.
 
 use crate::ir::{
-    AluOp, Arm, Block, Builder, DerefKind, Flags, Function, If, Intrinsic, Modes, Op, Purity, Shape, SideTable, Src,
-    Value,
+    AluOp, AluProperties, Arm, Block, Builder, DerefKind, Flags, Function, If, Intrinsic, Modes, Op, Purity, Shape,
+    SideTable, Src, Value,
 };
 use crate::passes::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -100,6 +100,7 @@ impl Sinker<'_> {
             let pair = [0, 1].map(|arm| self.func[self.ends[arm]].instrs[counts[arm]]);
             if self.func[pair[0]].intrinsic() != Some(Intrinsic::StoreDeref)
                 || !same_operation(self.func, pair[0], pair[1])
+                || !self.func.has_fixed_resources(self.cx.module, pair[0])
             {
                 return stores;
             }
@@ -145,13 +146,15 @@ impl Sinker<'_> {
         same_operation(func, a.value, b.value)
             && a.swizzle == b.swizzle
             && match func[a.value].op {
-                Op::Alu(_) => is_own(a) && is_own(b),
-                // An index into an array of descriptors may have to be uniform, which a phi need not be.
+                Op::Alu(op) => {
+                    let keeps_immediate = || func.srcs(a.value).last() == func.srcs(b.value).last();
+                    is_own(a)
+                        && is_own(b)
+                        && (!op.info().properties.contains(AluProperties::IMMEDIATE) || keeps_immediate())
+                }
                 Op::Deref(place) => {
                     place.modes.intersects(Modes::PRIVATE | Modes::SHARED | Modes::SSBO)
                         && !matches!(place.kind, DerefKind::Cast(_))
-                        && (place.modes != Modes::SSBO
-                            || func.deref_chain(a.value).any(|(_, link)| matches!(link.kind, DerefKind::Cast(_))))
                 }
                 _ => false,
             }

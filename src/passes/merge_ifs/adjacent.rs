@@ -8,7 +8,7 @@ use super::between::Between;
 use crate::analysis::{Assumed, Lane, evaluate};
 use crate::ir::{
     AluOp, Arm, Block, BranchHint, Cfg, Changed, Construct, Cursor, Function, If, Jump, Loop, Region, SideTable, Span,
-    Src, Value, Visit, close_loops,
+    Src, Value, Visit, bit_mask, close_loops,
 };
 use crate::passes::Context;
 use smallvec::SmallVec;
@@ -101,7 +101,9 @@ impl Pair {
     fn at(func: &Function, cx: &Context, cfg: &Cfg, seam: Block) -> Option<Self> {
         let (first, second) = (func.if_before(seam)?, func.if_after(seam)?);
         let is_dead_end = |end: Block| func[end].jump.is_some() || cfg.contains(end) && !cfg.is_reachable(end);
-        if Arm::BOTH.iter().any(|&arm| is_dead_end(func[first].arm(arm).last)) || func[seam].instrs.len() > MAX_BETWEEN
+        if Arm::BOTH.iter().any(|&arm| is_dead_end(func[first].arm(arm).last))
+            || func[seam].instrs.len() > MAX_BETWEEN
+            || [first, second].iter().any(|&branch| func[branch].hint == BranchHint::DivergentAlwaysTaken)
         {
             return None;
         }
@@ -109,11 +111,12 @@ impl Pair {
         if func[test].alu() == Some(AluOp::Inot) && func[func.arg(test, 0)].shape.lanes == 1 {
             (test, is_negated) = (func.arg(test, 0), true);
         }
+        let boolean = |truth: bool| Assumed::Is(Some(u64::from(truth) * bit_mask(func[test].shape.bits)));
         let follows = Arm::BOTH.map(|arm| {
             let (end, holds) = (func[first].arm(arm).last, (arm == Arm::Then) != is_negated);
             let assume = |lane: Lane| match func.srcs(lane.value) {
-                _ if lane.value == test => Assumed::Is(Some(holds.into())),
-                _ if are_opposite(func, lane.value, test) => Assumed::Is(Some((!holds).into())),
+                _ if lane.value == test => boolean(holds),
+                _ if are_opposite(func, lane.value, test) => boolean(!holds),
                 [Src { pred: Some(_), .. }, _] => {
                     func.phi_source(lane.value, end).map_or(Assumed::Nothing, Assumed::Like)
                 }

@@ -1,7 +1,7 @@
 //! Turns `if a { s; if b { x } }` into `s; if a && b { x }`, for either polarity of each test, where `s` is cheap and
 //! safe to run anyway.
 
-use crate::ir::{Arm, Block, BranchHint, Builder, Changed, Construct, Cost, Function, If, Region, Src, Value, Visit};
+use crate::ir::{Arm, Block, Builder, Changed, Construct, Cost, Function, If, Region, Src, Value, Visit};
 use crate::passes::Context;
 use crate::passes::speculate::{both_taken, is_free, select, speculation_cost};
 
@@ -36,7 +36,7 @@ fn find_nest(func: &Function, cx: &Context, outer: If, outer_arm: Arm, limit: Co
     let skip = |branch, arm| func.only_block(branch, arm).filter(|&block| is_free(func, cx, block));
     let outer_skip = skip(outer, outer_arm.other())?;
     let (inner_arm, inner_skip) = Arm::BOTH.into_iter().find_map(|arm| Some((arm, skip(inner, arm.other())?)))?;
-    let keeps_shape = [outer, inner].iter().any(|&branch| func[branch].hint == BranchHint::DontFlatten);
+    let keeps_shape = [outer, inner].iter().any(|&branch| func[branch].hint.binds_condition());
     if keeps_shape || !func[span.last].instrs.is_empty() || func[span.last].jump.is_some() {
         return None;
     }

@@ -38,7 +38,8 @@ impl Computed {
     fn sort(&mut self, func: &Function) {
         self.pairs.reserve(self.unsorted.len());
         for (value, block) in self.unsorted.drain(..) {
-            let (join, ring) = match classify(func, value) {
+            // A promise not to wrap holds only for the users that it was made to.
+            let (join, ring) = match classify(func, value).filter(|_| func[value].flags.is_empty()) {
                 Some((Kind::Multiply, ring)) => (Join::Product, ring),
                 Some((Kind::Add, ring)) => (Join::Sum, ring),
                 _ => continue,

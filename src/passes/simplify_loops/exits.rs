@@ -1,7 +1,7 @@
 //! Turns `if a { break }; s; if b { break }` into `s; if a || b { break }`, where `s` is cheap and safe to run anyway.
 //! The same goes for `continue`.
 
-use crate::ir::{Arm, Block, BranchHint, Builder, Cfg, Changed, Construct, Cost, Function, If, Jump};
+use crate::ir::{Arm, Block, Builder, Cfg, Changed, Construct, Cost, Function, If, Jump};
 use crate::passes::Context;
 use crate::passes::speculate::{both_taken, select, speculation_cost};
 
@@ -44,7 +44,7 @@ fn bare_exit(func: &Function, branch: If) -> Option<BareExit> {
     let arm = Arm::BOTH.into_iter().find(|&arm| func[blocks[arm.other() as usize]].is_empty())?;
     let block = blocks[arm as usize];
     let only_constants = func[block].instrs.iter().all(|&value| func[value].is_const());
-    (only_constants && func[branch].hint != BranchHint::DontFlatten).then_some(BareExit { branch, arm, block })
+    (only_constants && !func[branch].hint.binds_condition()).then_some(BareExit { branch, arm, block })
 }
 
 /// A phi that the two jumps feed differently needs a select, unless it has no other source and so becomes one.
