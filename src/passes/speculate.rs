@@ -1,17 +1,12 @@
 //! What the passes that trade a branch for straight-line code have in common.
 
 use super::Context;
-use crate::ir::{AluOp, Arm, Block, Builder, Cost, Flags, Function, Op, Src, Value};
+use crate::ir::{AluOp, Arm, Builder, Cost, Flags, Function, Op, Src, Value};
 
 /// What it costs to run some instructions where they are not needed, if that is safe.
 pub(super) fn speculation_cost(func: &Function, cx: &Context, values: &[Value]) -> Option<Cost> {
     let cost = |&value: &Value| cx.target.cost(func[value].op, func[value].shape);
     values.iter().map(|value| func.can_speculate(cx.module, *value).then(|| cost(value))).sum()
-}
-
-/// Whether a block falls through, and holds nothing that costs or that must stay behind its branch.
-pub(super) fn is_free(func: &Function, cx: &Context, block: Block) -> bool {
-    func[block].jump.is_none() && func[block].instrs.chunks(1).all(|one| speculation_cost(func, cx, one) == Some(0))
 }
 
 /// One test that takes the given arm exactly when two tests both take theirs.

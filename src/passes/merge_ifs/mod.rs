@@ -13,7 +13,7 @@ pub static PASS: Pass = Pass {
     summary: "Merges nested ifs, and neighbouring ones where the first decides the second",
     options: &[OptionSpec {
         name: "limit",
-        summary: "The most that the code between two nested tests may cost",
+        summary: "The most that the code which merging nested ifs runs on every path may cost",
         kind: OptionKind::Number { default: 20, max: 10_000 },
     }],
     run: Run::Function(|func, cx, options| merge_ifs(func, cx, options.number("limit").into())),

@@ -1,11 +1,11 @@
-//! Turns `if a { s; if b { x } }` into `s; if a && b { x }`, for either polarity of each test, where `s` is cheap and
-//! safe to run anyway.
+//! Turns `if a { s; if b { x } else { t } } else { u }` into `s; t; u; if a && b { x }`, for either polarity of each test,
+//! where `s`, `t` and `u` are cheap and safe to run anyway.
 
 use crate::ir::{Arm, Block, Builder, Changed, Construct, Cost, Function, If, Region, Src, Value, Visit};
 use crate::passes::Context;
-use crate::passes::speculate::{both_taken, is_free, select, speculation_cost};
+use crate::passes::speculate::{both_taken, select, speculation_cost};
 
-/// An `if` that is all the control flow in an arm of another, with nothing of worth in the two other arms.
+/// An `if` that is all the control flow in an arm of another, with only cheap code in the two other arms.
 struct Nest {
     outer: If,
     outer_arm: Arm,
@@ -33,9 +33,13 @@ pub fn merge_nested(func: &mut Function, cx: &Context, limit: Cost) -> Changed {
 fn find_nest(func: &Function, cx: &Context, outer: If, outer_arm: Arm, limit: Cost) -> Option<Nest> {
     let span = func[outer].arm(outer_arm);
     let inner = func.if_after(span.first).filter(|&inner| func[inner].after() == span.last)?;
-    let skip = |branch, arm| func.only_block(branch, arm).filter(|&block| is_free(func, cx, block));
-    let outer_skip = skip(outer, outer_arm.other())?;
-    let (inner_arm, inner_skip) = Arm::BOTH.into_iter().find_map(|arm| Some((arm, skip(inner, arm.other())?)))?;
+    let skip = |branch, arm| {
+        let block = func.only_block(branch, arm).filter(|&block| func[block].jump.is_none())?;
+        Some((speculation_cost(func, cx, &func[block].instrs)?, block))
+    };
+    let (outer_cost, outer_skip) = skip(outer, outer_arm.other())?;
+    let inner_skips = Arm::BOTH.into_iter().filter_map(|arm| Some((skip(inner, arm.other())?, arm)));
+    let ((inner_cost, inner_skip), inner_arm) = inner_skips.min_by_key(|&((cost, _), _)| cost)?;
     let keeps_shape = [outer, inner].iter().any(|&branch| func[branch].hint.binds_condition());
     if keeps_shape || !func[span.last].instrs.is_empty() || func[span.last].jump.is_some() {
         return None;
@@ -53,7 +57,8 @@ fn find_nest(func: &Function, cx: &Context, outer: If, outer_arm: Arm, limit: Co
         }
     }
     let is_gain = added + 1 < cx.target.construct_cost(Construct::If(inner));
-    (is_gain && speculation_cost(func, cx, &func[span.first].instrs)? <= limit).then_some(nest)
+    (is_gain && speculation_cost(func, cx, &func[span.first].instrs)? + outer_cost + inner_cost <= limit)
+        .then_some(nest)
 }
 
 impl Nest {

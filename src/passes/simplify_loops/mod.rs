@@ -26,9 +26,14 @@ pub fn simplify_loops(func: &mut Function, cx: &mut Context, limit: Cost) -> Cha
         if cfg.loops(func).next().is_none() {
             return Changed::No;
         }
-        let mut changed = counters::merge_counters(func, &cfg) | rotate::rotate_loops(func, cx, &cfg);
-        cx.analyses.invalidate(changed);
-        changed |= exits::merge_exits(func, &cx.cfg(func), cx, limit);
-        changed
+        let merged = counters::merge_counters(func, &cfg) | exits::merge_exits(func, &cfg, cx, limit);
+        cx.analyses.invalidate(merged);
+        let cfg = cx.cfg(func);
+        if !rotate::rotate_loops(func, cx, &cfg).any() {
+            return merged;
+        }
+        // The test that went to the end may now follow another exit.
+        cx.analyses.invalidate(Changed::ControlFlow);
+        Changed::ControlFlow | exits::merge_exits(func, &cx.cfg(func), cx, limit)
     })
 }
