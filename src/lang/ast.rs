@@ -1,6 +1,7 @@
 //! The syntax tree of a rule file.
 
-use super::{Arrow, BinaryOp, Span, StepSyntax, UnaryOp, Word};
+use super::{Arrow, BinaryOp, SourceId, Span, StepSyntax, UnaryOp, Word};
+use std::{iter::Peekable, ops::Range, vec::IntoIter};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Name<'s> {
@@ -108,6 +109,49 @@ pub enum Kind<'s> {
     Binary(BinaryOp, Box<[Syntax<'s>; 2]>),
     /// `c ? a : b`
     Select(Box<[Syntax<'s>; 3]>),
+}
+
+/// An operand in a chain of binary operators.
+pub struct Operand<'s> {
+    pub syntax: Syntax<'s>,
+    /// Unlike the span, it includes any parentheses.
+    pub extent: Range<usize>,
+}
+
+impl<'s> Operand<'s> {
+    /// Groups a chain by binding power, and otherwise from the left.
+    pub fn chain(file: SourceId, first: Self, rest: Vec<(BinaryOp, Self)>) -> Syntax<'s> {
+        first.extended(file, 0, &mut rest.into_iter().peekable()).syntax
+    }
+
+    /// Takes in the operations that bind more tightly than `power`.
+    fn extended(mut self, file: SourceId, power: u8, rest: &mut Peekable<IntoIter<(BinaryOp, Self)>>) -> Self {
+        while let Some((op, next)) = rest.next_if(|(op, _)| op.binding_power() > power) {
+            let right = next.extended(file, op.binding_power(), rest);
+            let extent = self.extent.start..right.extent.end;
+            let kind = Kind::Binary(op, Box::new([self.syntax, right.syntax]));
+            self = Self { syntax: Syntax { span: Span::new(file, extent.clone()), kind }, extent };
+        }
+        self
+    }
+}
+
+impl BinaryOp {
+    /// As in Rust: the bitwise operators bind more tightly than the comparisons.
+    fn binding_power(self) -> u8 {
+        use BinaryOp::*;
+        match self {
+            Or => 1,
+            And => 2,
+            Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => 3,
+            BitOr => 4,
+            BitXor => 5,
+            BitAnd => 6,
+            ShiftLeft | ShiftRight => 7,
+            Add | Subtract => 8,
+            Multiply | Divide | Remainder => 9,
+        }
+    }
 }
 
 impl<'s> Kind<'s> {

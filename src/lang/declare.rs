@@ -37,7 +37,7 @@ impl<'a, 's> Declarations<'a, 's> {
             problems: Vec::new(),
             defined: FxHashMap::default(),
             groups: IndexSet::new(),
-            definitions: IndexMap::new(),
+            definitions: IndexMap::default(),
             pipelines: IndexMap::new(),
             targets: Vec::new(),
             rule_sites: FxHashMap::default(),

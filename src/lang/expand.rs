@@ -3,6 +3,7 @@
 use super::ast::{Definition, Kind, Name, Syntax};
 use super::{Problem, SourceId, Span};
 use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 /// How deep a pattern or expression may be after expansion. It also stops a definition that uses itself.
 const MAX_DEPTH: usize = 100;
@@ -13,7 +14,7 @@ const MAX_TERMS: usize = 2_000_000;
 pub type Scope<'s> = Vec<(&'s str, Syntax<'s>)>;
 
 /// By name and, for a local one, by file.
-pub type Definitions<'a, 's> = IndexMap<(&'s str, Option<SourceId>), &'a Definition<'s>>;
+pub type Definitions<'a, 's> = IndexMap<(&'s str, Option<SourceId>), &'a Definition<'s>, FxBuildHasher>;
 
 pub struct Expander<'a, 's> {
     definitions: &'a Definitions<'a, 's>,

@@ -85,12 +85,4 @@ impl Expr {
             }
         }
     }
-
-    /// The parts that `&&` joins at the top of a condition.
-    pub fn conjuncts(&self) -> Vec<&Expr> {
-        match self {
-            Self::Binary(BinaryOp::And, pair) => pair.iter().flat_map(Self::conjuncts).collect(),
-            _ => vec![self],
-        }
-    }
 }

@@ -310,6 +310,7 @@ fn expressions_have_the_values_that_the_reference_gives() {
         7,
         "log2(c) == 2 && min(c, 3) == 3 && max(c, 7.5) == 7.5 && (c > 9 ? 1 : 2) == 2 && ~c == -8"
     ));
+    assert!(holds("iadd", 7, "c - 2 - 1 == 4 && 1 | 6 ^ 3 & 6 == 5 && (c == 7 || c == 0 && c == 1)"));
     assert!(holds("iadd", 0, "c == 0 || 1 / c == 0"));
     for without_value in
         ["1 / c", "1 % c", "log2(c)", "trailing_zeros(c)", "1 << c - 1", "1 << c + 128", "to_int(1.0 / c)"]

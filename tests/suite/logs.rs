@@ -99,3 +99,9 @@ fn a_file_without_nir_says_what_it_is() {
         assert!(matches!(&shaders(bytes)[..], [Err(error)] if error.contains(message)), "{message}");
     }
 }
+
+#[test]
+fn a_stream_without_lines_is_refused() {
+    let found: Vec<_> = Dumps::new(BufReader::new(std::io::repeat(0))).collect();
+    assert!(matches!(found[..], [Err(LogError::EndlessLine(1))]), "{found:?}");
+}

@@ -58,6 +58,8 @@ pub enum LogError {
     LoneCarriageReturns,
     #[error("the shader that starts on line {0} is longer than the limit of {limit} MiB", limit = MAX_SHADER_BYTES >> 20)]
     TooLong(usize),
+    #[error("line {0} is longer than the limit of {limit} MiB; is this text?", limit = MAX_SHADER_BYTES >> 20)]
+    EndlessLine(usize),
 }
 
 impl LogError {
@@ -67,7 +69,7 @@ impl LogError {
             [0x03, 0x02, 0x23, 0x07, ..] | [0x07, 0x23, 0x02, 0x03, ..] => Self::SpirV,
             _ if bytes.starts_with(b"; SPIR-V") => Self::SpirV,
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => Self::Utf16,
-            _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => Self::LoneCarriageReturns,
+            _ if !bytes.contains(&b'\n') && bytes.contains(&b'\r') => Self::LoneCarriageReturns,
             _ => Self::NoNir,
         }
     }
@@ -79,6 +81,8 @@ pub struct Dumps<R> {
     /// How many lines have been read to their end.
     lines_read: usize,
     line: Vec<u8>,
+    /// How much of the current line has been read outside a dump.
+    noise_read: usize,
     partial: Option<Partial>,
     /// The first stretch of loose code.
     fragment: Option<Dump>,
@@ -96,6 +100,7 @@ impl<R: BufRead> Dumps<R> {
             source,
             lines_read: 0,
             line,
+            noise_read: 0,
             partial: None,
             fragment: None,
             if_barren,
@@ -122,7 +127,12 @@ impl<R: BufRead> Dumps<R> {
             self.line.clear();
             let length = (&mut self.source).take(limit as u64).read_until(b'\n', &mut self.line)?;
             let number = self.lines_read + 1;
-            self.lines_read += usize::from(self.line.ends_with(b"\n"));
+            let is_whole = self.line.ends_with(b"\n");
+            self.lines_read += usize::from(is_whole);
+            self.noise_read = if is_whole || self.partial.is_some() { 0 } else { self.noise_read + length };
+            if self.noise_read > MAX_SHADER_BYTES {
+                return Err(LogError::EndlessLine(number));
+            }
             if length == 0 {
                 let last = self.partial.take().and_then(|partial| self.conclude(partial));
                 return Ok(last.or_else(|| self.fragment.take().filter(|_| self.if_barren.is_some())));
@@ -198,7 +208,7 @@ impl<R: BufRead> Iterator for Dumps<R> {
             return None;
         }
         let found = self.find_next().transpose();
-        self.is_over = matches!(found, None | Some(Err(LogError::Io(_))));
+        self.is_over = matches!(found, None | Some(Err(LogError::Io(_) | LogError::EndlessLine(_))));
         let if_barren = self.if_barren.take();
         found.or(if_barren.map(Err))
     }

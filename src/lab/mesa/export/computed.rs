@@ -49,7 +49,7 @@ impl Attempt<'_> {
             Expr::Call(Builtin::Log2 | Builtin::TrailingZeros, ref only) => {
                 let is_pow2 = Expr::Call(Builtin::IsPow2, only.clone());
                 if let Expr::Constant(binding, Reading::Signed | Reading::Unsigned) = only[0]
-                    && self.rule.condition.iter().flat_map(Expr::conjuncts).any(|test| *test == is_pow2)
+                    && self.rule.condition.iter().flat_map(Expr::clauses).any(|test| *test == is_pow2)
                     && self.bits(size)? == 32
                 {
                     return Ok(sized(Kind::Op(AluOp::FindLsb), size, vec![variable(binding)?]));

@@ -25,7 +25,7 @@ impl Conditions {
 impl Attempt<'_> {
     pub(super) fn conditions(&self) -> Result<Conditions, Stop> {
         let (mut tests, mut gates) = (Vec::new(), Vec::new());
-        for test in self.rule.condition.iter().flat_map(Expr::conjuncts) {
+        for test in self.rule.condition.iter().flat_map(Expr::clauses) {
             match self.closed_value(test)? {
                 Some(Scalar::Bool(true)) => {}
                 Some(_) => return Err(Stop::Never),

@@ -27,7 +27,7 @@ pub fn rule(mut entry: Entry, arrow: &str) -> Result<String, Reason> {
     let flags: Flags = replace.walk().map(|node| node.sets).collect();
     let sets: Vec<_> = Rule::FLAG_NAMES.iter().filter(|(_, set)| flags.contains(*set)).map(|(name, _)| *name).collect();
     let gate = gate.as_deref().map(gate::from_c).transpose()?.filter(|gate| *gate != Expr::Bool(true));
-    let gates = gate.iter().flat_map(Expr::conjuncts).map(|test| test.text(&Table::default()));
+    let gates = gate.iter().flat_map(Expr::clauses).map(|test| test.text(&Table::default()));
     let mut tests: Vec<_> = gates.chain(writer.tests).collect();
     if tests.len() > 1 {
         tests.iter_mut().filter(|test| test.contains("||")).for_each(|test| *test = format!("({test})"));
