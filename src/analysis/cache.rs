@@ -28,7 +28,7 @@ impl Analyses {
         self.liveness.get_or_insert_with(|| Rc::new(Liveness::new(func, &cfg))).clone()
     }
 
-    /// The intrinsics, calls and unknown instructions in text order, each with its block.
+    /// The intrinsics, texture instructions, calls and unknown instructions in text order, each with its block.
     pub fn intrinsics(&mut self, func: &Function) -> Rc<Vec<(Block, Value)>> {
         let cfg = self.cfg(func);
         self.intrinsics.get_or_insert_with(|| Rc::new(intrinsics(func, &cfg))).clone()

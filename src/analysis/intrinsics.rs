@@ -8,7 +8,7 @@ pub fn intrinsics(func: &Function, cfg: &Cfg) -> Vec<(Block, Value)> {
         for &value in &func[block].instrs {
             // Each is written down, and then perhaps overwritten: a branch would often be mispredicted.
             list[count] = (block, value);
-            count += usize::from(func[value].op.is_opaque() | matches!(func[value].op, Op::Intrinsic(..)));
+            count += usize::from(func[value].op.is_opaque() | matches!(func[value].op, Op::Intrinsic(..) | Op::Tex(_)));
         }
     }
     list.truncate(count);

@@ -12,10 +12,11 @@ pub fn intrinsics(table: &str) -> String {
     generate("Intrinsic", "IntrinsicInfo", table, |row| {
         let properties = flag_set("IntrinsicProperties", row[3]);
         let indices: Vec<_> = items(row[4]).collect();
-        let (sources, has_result, offset) = (row[1], row[2] == "yes", row[5].parse::<u8>().ok());
+        let (sources, has_result) = (row[1], row[2] != "-");
+        let [lanes, offset] = [row[2], row[5]].map(|cell| cell.parse::<u8>().ok());
         format!(
             "sources: {sources}, has_result: {has_result}, properties: {properties}, indices: &{indices:?},
-             offset_source: {offset:?}"
+             result_lanes: {lanes:?}, offset_source: {offset:?}"
         )
     })
 }

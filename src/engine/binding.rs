@@ -28,6 +28,9 @@ impl<T: Terms> Match<'_, T> {
                 return Err(Miss::BitSize);
             }
         }
+        if compiled.has_rare_checks {
+            self.check_rarities()?;
+        }
         let flags = compiled.pattern.opened.iter().map(|term| self.registers[term.register.index()].flags).collect();
         if compiled.forbidden_flags.intersects(flags) {
             return Err(Miss::Flags(flags & compiled.forbidden_flags));
@@ -38,6 +41,23 @@ impl<T: Terms> Match<'_, T> {
             }
         }
         Ok(flags)
+    }
+
+    #[cold]
+    fn check_rarities(&self) -> Result<(), Miss> {
+        let pattern = &self.compiled.pattern;
+        if pattern.needs_scalar_root && self.at(Register::ROOT).shape.lanes > 1 {
+            return Err(Miss::Lanes);
+        }
+        let kind =
+            |register: Register| (self.registers[register.index()].indices, self.terms.shape(self.at(register).id));
+        if pattern.twin_intrinsics().all(|(a, b)| kind(a) == kind(b)) { Ok(()) } else { Err(Miss::Indices) }
+    }
+
+    /// Whether what matched only refines the root, so that nothing made from it can be equal to that.
+    #[inline]
+    pub fn is_through_refinement(&self) -> bool {
+        T::HAS_VIEWS && self.registers[..self.compiled.pattern.slots.len()].iter().any(|found| found.is_refined)
     }
 
     #[inline]

@@ -14,6 +14,8 @@ pub struct CompiledRule<'l> {
     pub condition: Option<&'l Expr>,
     pub sets: Flags,
     pub forbidden_flags: Flags,
+    /// Whether the pattern needs a scalar root, or has twin intrinsics.
+    pub has_rare_checks: bool,
     /// Whether each side can stand for the other. If not, the right side only refines the left: it may round
     /// otherwise, or be defined where the left is not.
     pub is_equality: bool,
@@ -60,6 +62,7 @@ fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
         id,
         rule,
         recipe: recipe(&rule.rhs, &pattern),
+        has_rare_checks: pattern.needs_scalar_root || pattern.twin_intrinsics().next().is_some(),
         pattern,
         condition: rule.condition.as_ref(),
         sets: rule.sets,

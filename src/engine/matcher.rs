@@ -22,6 +22,8 @@ pub struct Matched<Id> {
     /// The flags that bind a rewrite.
     pub flags: Flags,
     pub indices: Option<IndicesId>,
+    /// Whether it is not the operand itself but a [refinement](Form::Refinement) of that.
+    pub is_refined: bool,
 }
 
 /// Is told of each match, with the registers.
@@ -49,7 +51,8 @@ impl<Id: Copy + Eq> Matcher<Id> {
         found: &mut Found<Id>,
     ) {
         if self.0.len() <= index.registers {
-            self.0.resize(index.registers + 1, Matched { operand: root, flags: Flags::empty(), indices: None });
+            let blank = Matched { operand: root, flags: Flags::empty(), indices: None, is_refined: false };
+            self.0.resize(index.registers + 1, blank);
         }
         let registers = &mut self.0[..];
         registers[0].operand = root;
@@ -175,7 +178,12 @@ impl<T: Terms> Search<'_, T> {
                 }
             }
             Form::Op(Op::Undef, _) if !probe.specials.is_empty() => self.special(probe, node, Op::Undef, live),
-            Form::Swizzle(other) | Form::Refinement(other) if views > 0 => self.view(probe, other, views - 1, live),
+            Form::Swizzle(other) if views > 0 => self.view(probe, other, views - 1, live),
+            Form::Refinement(other) if views > 0 => {
+                let was_refined = std::mem::replace(&mut self.registers[probe.register.index()].is_refined, true);
+                self.view(probe, other, views - 1, live);
+                self.registers[probe.register.index()].is_refined = was_refined;
+            }
             _ => {}
         }
     }

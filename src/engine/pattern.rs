@@ -90,6 +90,9 @@ pub struct Pattern<'l> {
     pub size_checks: SmallVec<[SizeCheck; 5]>,
     /// Whether every term is as wide as the root.
     pub has_one_width: bool,
+    /// Whether a variable stands both in the root's lanes and in those of a dot product, a swizzle or the like. A rule
+    /// describes one lane of its root, so that variable is a scalar, and must not be matched to a vector's lanes.
+    pub needs_scalar_root: bool,
     sizes: SmallVec<[Size; 8]>,
     bindings: SmallVec<[Option<Register>; 8]>,
 }
@@ -101,6 +104,7 @@ impl<'l> Pattern<'l> {
             opened: SmallVec::new(),
             size_checks: SmallVec::new(),
             has_one_width: true,
+            needs_scalar_root: rule.lhs.alu().is_some_and(AluOp::is_per_lane) && mixes_lanes(rule),
             sizes: rule.sizes.items().iter().map(|sizes| Size::Fixed(sizes.single().unwrap_or(32))).collect(),
             bindings: smallvec![None; rule.bindings.len()],
         };
@@ -136,6 +140,15 @@ impl<'l> Pattern<'l> {
         }
     }
 
+    /// Each pair of places where the left side has one intrinsic.
+    pub fn twin_intrinsics(&self) -> impl Iterator<Item = (Register, Register)> {
+        self.opened.iter().enumerate().filter(|(_, term)| matches!(term.opcode, Opcode::Intrinsic(_))).filter_map(
+            |(at, term)| {
+                Some((self.opened[..at].iter().find(|earlier| earlier.opcode == term.opcode)?.register, term.register))
+            },
+        )
+    }
+
     /// Where a variable first stands.
     #[inline]
     pub fn register_of(&self, binding: BindingId) -> Register {
@@ -146,6 +159,18 @@ impl<'l> Pattern<'l> {
     pub fn size(&self, size: SizeVar) -> Size {
         self.sizes[size.index()]
     }
+}
+
+fn mixes_lanes(rule: &Rule) -> bool {
+    /// Notes each variable among those in the root's lanes, or among the others.
+    fn sort(term: &Term, is_apart: bool, found: &mut [SmallVec<[BindingId; 8]>; 2]) {
+        found[usize::from(is_apart)].extend(term.binding());
+        let is_apart = is_apart || !term.alu().is_some_and(AluOp::is_per_lane);
+        term.operands.iter().for_each(|operand| sort(operand, is_apart, found));
+    }
+    let mut found = Default::default();
+    [&rule.lhs, &rule.rhs].into_iter().for_each(|side| sort(side, false, &mut found));
+    found[1].iter().any(|binding| found[0].contains(binding))
 }
 
 fn has_one_width(op: AluOp) -> bool {

@@ -13,7 +13,9 @@ pub enum Miss {
     FloatMode,
     /// The clause at this position in the condition does not hold.
     Condition(u16),
-    /// A computed constant has no value, as after a division by zero.
+    /// Two uses of one intrinsic differ in their indices or sizes.
+    Indices,
+    /// A computed constant has no value, as after a division by zero, or an opcode on constants cannot be folded.
     NoValue,
     /// The vectors' widths do not fit the right side.
     Lanes,

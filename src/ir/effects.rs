@@ -45,6 +45,7 @@ impl Function {
         match self[value].op {
             Op::Alu(_) | Op::Const(_) | Op::ConstLanes(_) | Op::Undef | Op::Deref(_) => Purity::Pure,
             Op::Phi => Purity::Removable,
+            Op::Tex(_) if self.reads_private_handle(value) => Purity::Removable,
             Op::Tex(tex) if module.textures[tex].has_explicit_lod() => Purity::Pure,
             Op::Tex(_) => Purity::Derivative,
             Op::Intrinsic(op, indices) => self.intrinsic_purity(value, op, module.indices[indices].access),
@@ -61,8 +62,9 @@ impl Function {
             Purity::Effect
         } else if op.is_derivative() {
             Purity::Derivative
-        } else if op.is_pure() || access.contains(Access::REORDERABLE) || op == Intrinsic::LoadDeref && reads_constant()
-        {
+        } else if op == Intrinsic::LoadDeref {
+            if access.contains(Access::REORDERABLE) || reads_constant() { Purity::Pure } else { Purity::Removable }
+        } else if (op.is_pure() || access.contains(Access::REORDERABLE)) && !self.reads_private_handle(value) {
             Purity::Pure
         } else {
             Purity::Removable

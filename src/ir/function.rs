@@ -64,6 +64,10 @@ impl Function {
         self.attributes.contains("(entrypoint)")
     }
 
+    pub fn is_exported(&self) -> bool {
+        self.attributes.contains("(exported)")
+    }
+
     /// Makes an instruction that is not yet in any block.
     #[inline]
     pub fn create(&mut self, op: Op, shape: Shape, flags: Flags, srcs: &[Src]) -> Value {

@@ -25,6 +25,8 @@ pub struct IntrinsicInfo {
     pub name: &'static str,
     pub sources: u8,
     pub has_result: bool,
+    /// `None` if the result can have any width.
+    pub result_lanes: Option<u8>,
     pub properties: IntrinsicProperties,
     pub indices: &'static [&'static str],
     /// Which source of a load, store or atomic is its offset or address.
@@ -86,6 +88,8 @@ impl Intrinsic {
         let properties = self.info().properties;
         properties.contains(IntrinsicProperties::ELIMINATE | IntrinsicProperties::REORDER)
             && !properties.contains(IntrinsicProperties::SUBGROUP)
+            // Mesa lets it be reordered, though a hit that is accepted shortens the ray.
+            && self != Self::LoadRayTMax
     }
 }
 

@@ -9,6 +9,7 @@ impl Function {
     pub fn is_fixed_sample(&self, module: &Module, value: Value) -> bool {
         matches!(self[value].op, Op::Tex(tex) if matches!(&*module.textures[tex].op, "tex" | "txb" | "txl" | "txd" | "tg4"))
             && self.has_fixed_resources(module, value)
+            && !self.reads_private_handle(value)
     }
 
     /// Whether a load, store or texture instruction is known to reach only what needs no descriptor, or has one that is
@@ -28,6 +29,14 @@ impl Function {
             }
             _ => false,
         }
+    }
+
+    /// Whether an instruction other than a load or store gets its sampler, image or the like from a private variable.
+    #[inline]
+    pub fn reads_private_handle(&self, value: Value) -> bool {
+        self.srcs(value)
+            .iter()
+            .any(|src| self[src.value].deref().is_some_and(|deref| Modes::PRIVATE.contains(deref.modes)))
     }
 
     fn is_in_fixed_buffer(&self, pointer: Value) -> bool {

@@ -65,7 +65,12 @@ impl Types {
     }
 
     fn classify(&mut self, name: &str) -> Option<TypeKind> {
-        if let Some((base, dimensions)) = name.split_once('[') {
+        // A struct's own name can hold brackets too, as in `Range<[u32; 2]>`.
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || "[]".contains(c));
+        if name.ends_with(']')
+            && let Some(start) = name[stem.len()..].find('[')
+        {
+            let (base, dimensions) = (&name[..stem.len() + start], &name[stem.len() + start + 1..]);
             let (length, inner) = dimensions.split_once(']').filter(|_| name.matches('[').count() <= MAX_DIMENSIONS)?;
             return Some(TypeKind::Array {
                 element: self.intern(&format!("{base}{inner}")),

@@ -68,4 +68,7 @@ pub struct Variable {
     pub compact: bool,
     /// The text after ` = `. Its floats are rounded to six decimals, so they must never be folded.
     pub initializer: Option<Box<str>>,
+    /// False for an input or output that only derefs name, so that its qualifiers are unknown. Mesa prints one
+    /// declaration for each location, and so leaves out such things as the first source of dual-source blending.
+    pub is_listed: bool,
 }

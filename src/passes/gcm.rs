@@ -5,7 +5,7 @@
 //! move gains something, because most moves cost a register.
 //!
 //! What has an effect, reads memory that can change or depends on the active lanes never moves. A load that could be
-//! out of range only sinks, and never out of its loop, where its descriptor may stop being uniform.
+//! out of range only sinks. No intrinsic whose operands may have to be uniform sinks out of its loop, where they may not be.
 //!
 //! Equal samples of one texture in different branches become one sample, before those branches. With an implicit level
 //! that is sound only in this direction: a sample is defined where its whole quad is active, and then the quad is also
@@ -228,7 +228,9 @@ impl Plan<'_> {
         let leaves_loop = cfg.loop_depth(latest) < cfg.loop_depth(home);
         let runs_less = cfg.region(latest) != cfg.region(home);
         let is_worth_it = if runs_less { node.is_light } else { node.holds <= func[value].shape.lanes };
-        if is_worth_it && !(leaves_loop && node.freedom == Freedom::Guarded) { latest } else { home }
+        let needs_its_lanes = node.freedom == Freedom::Guarded
+            || func[value].intrinsic().is_some() && !func.has_fixed_resources(self.cx.module, value);
+        if is_worth_it && !(leaves_loop && needs_its_lanes) { latest } else { home }
     }
 
     /// Text order puts each value after its sources, so it serves within each new block too.

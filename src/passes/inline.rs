@@ -50,7 +50,7 @@ fn callees_first(shader: &Shader) -> (Vec<FunctionId>, SideTable<FunctionId, boo
     let preambles: Vec<_> = shader.functions.items().iter().filter_map(|func| func.preamble.as_deref()).collect();
     let is_root = |func: &Function| {
         let is_preamble = func.attributes.contains("(preamble)") || preambles.contains(&&*func.name);
-        func.is_entry_point() || func.attributes.contains("(exported)") || is_preamble
+        func.is_entry_point() || func.is_exported() || is_preamble
     };
     let mut roots: Vec<_> = shader.functions.iter().filter(|(_, func)| is_root(func)).map(|(id, _)| id).collect();
     match shader.entry_point() {

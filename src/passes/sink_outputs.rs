@@ -33,7 +33,9 @@ pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
     let mut outputs = uses_by_output(func, &accesses).unwrap_or_default();
     let starts_defined = |var: Var| {
         let variable = &cx.module.variables[var];
-        variable.initializer.is_some() || cx.module.names[variable.qualifiers].contains("fb_fetch_output")
+        variable.initializer.is_some()
+            || !variable.is_listed
+            || cx.module.names[variable.qualifiers].contains("fb_fetch_output")
     };
     outputs.retain(|&place, uses| uses.len() > 1 && !accesses.places.var(place).is_none_or(starts_defined));
     if outputs.is_empty() {

@@ -16,7 +16,7 @@ pub fn widen_loads(func: &mut Function, cx: &mut Context) -> Changed {
     let (mut narrow, mut wide): (Vec<(Block, Value, Shape)>, Vec<Value>) = (Vec::new(), Vec::new());
     for &(block, load) in cx.analyses.intrinsics(func).iter() {
         if func[load].intrinsic() == Some(Intrinsic::LoadDeref) {
-            let parent = func.deref_chain(func.arg(load, 0)).nth(1);
+            let parent = func.deref_chain(func.skip_idle_casts(func.arg(load, 0))).nth(1);
             match parent.and_then(|(_, parent)| cx.module.types.shape(parent.ty)) {
                 Some(vector) if vector.bits == func[load].shape.bits => narrow.push((block, load, vector)),
                 _ if func[load].shape.lanes > 1 => wide.push(load),

@@ -93,7 +93,10 @@ struct Functions {
 impl Functions {
     fn of(shader: &Shader) -> Self {
         let has_one_body = shader.bodies().count() == 1;
-        let entry_point = if has_one_body { shader.bodies().next().map(|(id, _)| id) } else { shader.entry_point() };
+        // A library's function can be called again, and then sees what it left in the globals.
+        let entry_point = shader
+            .entry_point()
+            .filter(|&id| shader.functions[id].is_entry_point() || !shader.functions[id].is_exported());
         Self { analyses: shader.functions.handles().map(|_| Analyses::default()).collect(), entry_point, has_one_body }
     }
 }

@@ -491,3 +491,16 @@ fn rules_that_never_end_are_named() {
         run(rules, "fixpoint { saturate(iterations = 100); }").unwrap();
     }
 }
+
+#[test]
+fn a_long_chain_of_rules_that_would_end_is_no_error() {
+    // Each application moves the negation one select down.
+    let library = load("rule sink: ineg(bcsel(c, #k, x)) => bcsel(c, ineg(k), ineg(x));");
+    let select = |n: u32| format!("32 %k{n} = load_const ({n})\n32 %v{} = bcsel %c{n}, %k{n}, %v{n}\n", n + 1);
+    let before = text::read(&format!("{}32 %y = ineg %v150", (0..150).map(select).collect::<String>())).unwrap();
+    let mut after = before.clone();
+    Optimizer::new(&library, "fixpoint { rewrite; }").unwrap().validating(true).run(&mut after).unwrap();
+    crate::support::assert_equivalent(&before, &after, "a long chain");
+    let printed = text::print(&after);
+    assert!(printed.find("ineg").unwrap() < printed.find("bcsel").unwrap(), "{printed}");
+}

@@ -4,11 +4,12 @@ use ruleopt::text::{self, Dumps, LogError};
 use std::io::BufReader;
 
 const LOG: &str = include_str!("../data/driver.log");
-const SAMPLES: [&str; 4] = [
+const SAMPLES: [&str; 5] = [
     include_str!("../cases/syntax/2015.nir"),
     include_str!("../cases/syntax/2022.nir"),
     include_str!("../cases/syntax/2025.nir"),
     include_str!("../cases/syntax/fragment.nir"),
+    include_str!("../cases/syntax/odd_names.nir"),
 ];
 
 /// Each shader's text in today's syntax, or its error. The small buffer puts many lines across its end.

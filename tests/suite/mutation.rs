@@ -108,7 +108,7 @@ fn most_planted_miscompiles_are_caught() {
         Some(folder) => {
             (discover(&[folder.into()], None).unwrap().iter().map(|input| read_one(&input.path).unwrap()).collect(), 1)
         }
-        None => ((0..40).map(|seed| optimized(&generate(seed, &Recipe::default()), "default")).collect(), 4),
+        None => ((0..120).map(|seed| optimized(&generate(seed, &Recipe::default()), "default")).collect(), 4),
     };
     let salt: u64 = std::env::var("RULEOPT_MUTATION_SEED").map_or(0, |text| text.parse().unwrap());
     let (mut planted, mut caught, mut idle) = (0, 0, 0);

@@ -61,6 +61,7 @@ fn each_mistake_is_reported_on_its_line() {
         (format!("{place}32x2 %v = @load_deref (%p)"), 2, "does not fit"),
         (format!("{one}{place}@store_deref (%p, %a) (wrmask=y)"), 3, "write mask"),
         ("32 %p = deref_var &other (ssbo uint)".into(), 1, "not declared"),
+        (format!("{place}32 %m = deref_struct &%p-> (ssbo uint)"), 2, "having no name"),
         ("32 %p = deref_var &out (shared uint)".into(), 1, "another mode"),
         (format!("{truth}if %c {{\n{one}}}\n32 %b = ineg %a"), 5, "does not dominate"),
         (format!("{truth}if %c {{\n}}\n1 %d = phi %c"), 4, "2 predecessors"),
@@ -85,7 +86,8 @@ fn each_mistake_is_reported_on_its_line() {
 fn a_variable_that_could_not_be_printed_is_refused() {
     let cases = [
         ("32 %a = deref_var &a (shared uint) 32 %b = deref_var &b (shared uint)", "no variable can have"),
-        ("32 %a = deref_var &a (shader_in float)VARYING_SLOT_VAR0, 0, 0)", "no variable can have"),
+        ("32 %a = deref_var &a=b (shader_in float)", "no variable can have"),
+        ("32 %a = deref_var &a (shader_in float)VARYING_SLOT_VAR0, 0, 0)", "is not declared"),
         ("decl_var shared coopmat<float, 16 a\n@demote", "a type and a name"),
     ];
     for (source, message) in cases {

@@ -9,6 +9,12 @@ use crate::semantics::float_value;
 
 const INF: f64 = f64::INFINITY;
 
+/// At least two steps between neighbouring floats, as a share of their size.
+#[inline]
+fn relative_step(bits: u8) -> f64 {
+    if bits == 16 { 1.0 / 512.0 } else { 1.0 / 4194304.0 }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FloatFacts {
     /// Bounds of the value unless it is NaN. They do not tell the two zeros apart.
@@ -72,7 +78,7 @@ impl FloatFacts {
 
     /// Widens bounds that were worked out in doubles, to allow for rounding to `bits`.
     fn rounded(self, bits: u8) -> Self {
-        let (largest, step) = if bits == 16 { (65504.0, 1.0 / 512.0) } else { (f64::from(f32::MAX), 1.0 / 4194304.0) };
+        let (largest, step) = (if bits == 16 { 65504.0 } else { f64::from(f32::MAX) }, relative_step(bits));
         let down = |bound: f64| match bound {
             _ if bound.is_nan() || bound < -largest => -INF,
             _ if bound > largest => largest,
@@ -99,6 +105,13 @@ impl FloatFacts {
             if a + b - a == b && a + b - b == a { a + b } else { (a + b) + out * (a + b).abs() }
         };
         let (lower, upper) = (add(self.lower, other.lower, -1e-15), add(self.upper, other.upper, 1e-15));
+        // Rules may multiply out and regroup a sum after its facts were used. Where the addends cancel, that errs by a
+        // few of their steps, which can be many of the result's. Only products with 0 and 1 are sure to be exact.
+        let error = |a: f64, b: f64| {
+            let is_safe = a * b >= 0.0 || a.abs() == 1.0 && b.abs() == 1.0;
+            if is_safe { 0.0 } else { a.abs().min(b.abs()) * relative_step(bits) }
+        };
+        let (lower, upper) = (lower - error(self.lower, other.lower), upper + error(self.upper, other.upper));
         Self { lower, upper, may_be_nan: both.may_be_nan || cancels, ..both }.rounded(bits)
     }
 

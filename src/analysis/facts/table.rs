@@ -289,7 +289,8 @@ impl FactTable {
     /// Gives one lane better facts, in the blocks that `scope` dominates.
     fn shadow(&mut self, func: &Function, scope: Block, src: Src, facts: Facts) {
         let (value, first) = (src.value, self.lanes.len());
-        if func[value].is_const() || self.of_src(func, src, 0) == facts {
+        // The users of a deref need to see one, whatever address it is known to have.
+        if func[value].is_const() || func[value].deref().is_some() || self.of_src(func, src, 0) == facts {
             return;
         }
         let lanes = func[value].shape.lanes;

@@ -130,7 +130,10 @@ impl Places {
             _ => None,
         };
         through_pointer.or_else(|| {
-            let (reads, writes) = modes_touched(op, indices, purity);
+            let (mut reads, writes) = modes_touched(op, indices, purity);
+            if func.reads_private_handle(instr) {
+                reads |= Modes::PRIVATE;
+            }
             (!(reads | writes).is_empty()).then(|| fixed(Reach::Modes(reads), Reach::Modes(writes)))
         })
     }

@@ -15,16 +15,23 @@ use crate::lang::RuleId;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
-/// How many rules may follow on from one another for one instruction, in a row and in all. Real chains stay under 20.
+/// How many rules may follow on from one another for one instruction, in a row and in all.
 const MAX_CHAIN: usize = 100;
 const MAX_APPLICATIONS: u32 = 10_000;
+
+/// A rule whose right side is being built, and what it matched.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub rule: RuleId,
+    pub root: Value,
+}
 
 impl Rewriter<'_> {
     /// Applies the best rule to an instruction, if any applies, and gives the result.
     #[inline(never)]
     pub(super) fn apply_best(&mut self, old: Value, admitted: Admitted) -> Option<Value> {
         let plan = self.best_plan(self.survey.whole(old), true, admitted)?;
-        self.chain.push(plan.rule);
+        self.chain.push(Link { rule: plan.rule, root: old });
         let result = self.build(&plan, old);
         let result = self.materialize(result);
         self.chain.pop();
@@ -45,6 +52,7 @@ impl Rewriter<'_> {
     ) -> Option<Plan<Value>> {
         if self.chain.is_empty() {
             self.drafts.clear();
+            self.made_before_chain = self.survey.func.value_count();
         }
         let mut best: Option<(i64, Plan<Value>)> = None;
         let Self { survey, rules, planner, watcher, matcher, drafts, .. } = self;
@@ -79,11 +87,20 @@ impl Rewriter<'_> {
         self.watcher.allow(plan.rule).then_some(plan)
     }
 
+    /// Reports a chain of rules at its limit, unless it is working its way down a long expression, and so would end.
     #[cold]
     fn give_up(&mut self, last: RuleId) {
         // The first half of the chain may only have led up to the cycle.
-        let mut rules = self.chain[self.chain.len() / 2..].to_vec();
-        rules.push(last);
+        let (func, (earlier, later)) = (&*self.survey.func, self.chain.split_at(self.chain.len() / 2));
+        let old_values = |links: &[Link]| -> Vec<Value> {
+            let met = links.iter().flat_map(|link| func.srcs(link.root)).map(|src| src.value);
+            met.filter(|&value| value.index() < self.made_before_chain && !func[value].is_const()).collect()
+        };
+        let known = old_values(earlier);
+        if self.chain.len() < MAX_CHAIN || old_values(later).iter().any(|value| !known.contains(value)) {
+            return;
+        }
+        let mut rules: Vec<_> = later.iter().map(|link| link.rule).chain([last]).collect();
         rules.sort_unstable();
         rules.dedup();
         self.endless.get_or_insert(EndlessRewrite { rules });

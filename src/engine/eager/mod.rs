@@ -17,6 +17,7 @@ use super::{RuleSet, RuleWatcher, Setting};
 use crate::analysis::{Numbering, bits_read};
 use crate::ir::{Block, Changed, Function, Shape, SideTable, Value};
 use crate::lang::RuleId;
+use apply::Link;
 use look::{Look, Traits};
 
 /// Rules that kept rewriting one another's results.
@@ -48,6 +49,7 @@ pub fn rewrite(func: &mut Function, rules: &RuleSet, setting: &mut Setting) -> R
         placed: Vec::with_capacity(longest + 16),
         lifted: Vec::new(),
         chain: Vec::with_capacity(8),
+        made_before_chain: 0,
         applications: 0,
         endless: None,
         changed: false,
@@ -85,8 +87,9 @@ struct Rewriter<'a> {
     placed: Vec<Value>,
     /// Constants that moved up to a block that dominates all their users.
     lifted: Vec<Value>,
-    /// The rules whose right sides are being built.
-    chain: Vec<RuleId>,
+    chain: Vec<Link>,
+    /// How many values there were when the chain began.
+    made_before_chain: usize,
     applications: u32,
     endless: Option<EndlessRewrite>,
     changed: bool,

@@ -1,7 +1,7 @@
 //! Applies rules to just the lanes that an ALU operand reads, and puts in scalar constants for lanes of vector ones and
 //! for what the enclosing conditions imply.
 
-use super::Rewriter;
+use super::{Link, Rewriter};
 use crate::engine::filter::Admitted;
 use crate::engine::survey::Survey;
 use crate::engine::terms::Terms;
@@ -62,7 +62,7 @@ impl Rewriter<'_> {
             && let Some(plan) = self.best_plan(operand, false, Admitted::ALL)
         {
             self.watcher.rewrote_operand(plan.rule, user);
-            self.chain.push(plan.rule);
+            self.chain.push(Link { rule: plan.rule, root: operand.id });
             operand = self.build(&plan, user);
             self.set_operand(user, index, Src::swizzled(operand.id, operand.swizzle));
         }

@@ -9,6 +9,8 @@ use crate::engine::terms::{Operand, Terms};
 use crate::engine::watch::Miss;
 use crate::ir::{AluOp, BaseType, Cost, Flags, FloatMode, Handle, Intrinsic, Op, Shape, Swizzle};
 use crate::lang::Term;
+use crate::semantics::{MAX_LANE_SOURCES, fold_lane};
+use smallvec::SmallVec;
 
 impl Planner<'_> {
     #[inline]
@@ -35,7 +37,7 @@ impl Planner<'_> {
             pieces: (first, layout.drafts.pieces.len() as u32),
             result: widen(result, root.shape.lanes)?,
             cost: layout.cost,
-            is_equality: compiled.is_equality && (flags.is_empty() || is_uniform()),
+            is_equality: compiled.is_equality && (flags.is_empty() || is_uniform()) && !found.is_through_refinement(),
         })
     }
 }
@@ -225,16 +227,62 @@ impl<T: Terms> Layout<'_, T> {
                 };
         }
         let lanes = if widest == 1 && op.is_per_lane() { 1 } else { widen_all(op, operands)? };
-        let flags = if !self.flags.is_empty() && op.involves_float() { self.flags } else { Flags::empty() };
-        self.push(Op::Alu(op), Shape::new(bits, lanes), flags, info.sources.len(), is_constant);
+        if is_constant && op.is_per_lane() {
+            return self.folded(op, Shape::new(bits, lanes));
+        }
+        self.push_alu(op, Shape::new(bits, lanes), is_constant && op.is_vec());
         Ok(())
+    }
+
+    #[inline(always)]
+    fn push_alu(&mut self, op: AluOp, shape: Shape, is_constant: bool) {
+        let flags = if !self.flags.is_empty() && op.involves_float() { self.flags } else { Flags::empty() };
+        self.push(Op::Alu(op), shape, flags, op.info().sources.len(), is_constant);
+    }
+
+    /// An opcode on the constants atop the stack. Unless a rule is a lowering, it counts on that being folded away.
+    #[inline(never)]
+    fn folded(&mut self, op: AluOp, shape: Shape) -> Result<(), Miss> {
+        let rest = self.drafts.stack.len() - op.info().sources.len();
+        let operands = &self.drafts.stack[rest..];
+        let free_bits = op.free_size(operands.iter().map(|operand| operand.shape.bits)).unwrap_or(shape.bits);
+        let fold = |lane| {
+            let mut values = [0; MAX_LANE_SOURCES];
+            for (value, &operand) in values.iter_mut().zip(operands) {
+                *value = self.constant_in(operand, lane)?;
+            }
+            fold_lane(op, free_bits, values, self.planner.mode)
+        };
+        match (0..shape.lanes).map(fold).collect::<Option<SmallVec<[u64; 4]>>>() {
+            Some(lanes) => {
+                self.drafts.stack.truncate(rest);
+                self.constant_lanes(shape, |lane| Some(lanes[usize::from(lane)]), Miss::NoValue)
+            }
+            None if self.found.compiled.expands.is_some() => {
+                self.push_alu(op, shape, false);
+                Ok(())
+            }
+            None => Err(Miss::NoValue),
+        }
+    }
+
+    fn constant_in(&self, operand: Planned<T::Id>, lane: u8) -> Option<u64> {
+        let lane = operand.swizzle.lane(lane);
+        let piece = match operand.id {
+            Part::Old(id) => return self.found.terms.constant(id, lane),
+            Part::New(position) => self.drafts.piece(self.first + position),
+        };
+        match piece.op {
+            Op::Const(pattern) => Some(pattern),
+            _ => self.constant_in(self.drafts.operands(&piece)[usize::from(lane)], 0),
+        }
     }
 
     #[cold]
     fn intrinsic(&mut self, op: Intrinsic, bits: u8) {
         let (indices, lanes) = match self.matched(Opcode::Intrinsic(op)) {
             Some(found) => (found.indices, self.found.terms.shape(found.operand.id).lanes),
-            None => (None, self.found.at(Register::ROOT).shape.lanes),
+            None => (None, op.info().result_lanes.unwrap_or(self.found.at(Register::ROOT).shape.lanes)),
         };
         let (count, op) = (op.info().sources.into(), Op::Intrinsic(op, indices.unwrap_or(self.planner.no_indices)));
         self.push(op, Shape::new(bits, lanes), Flags::empty(), count, false);

@@ -26,7 +26,7 @@ pub struct Piece {
     pub op: Op,
     pub shape: Shape,
     pub flags: Flags,
-    /// Whether it is a constant, or will fold to one.
+    /// Whether it is a constant, or a `vecN` of them.
     is_constant: bool,
     first_operand: u32,
     operands: u8,

@@ -33,7 +33,11 @@ impl Walk<'_> {
         let start = func.arg(source_steps[source_steps.len().checked_sub(depth)?].0, 0);
         let Op::Intrinsic(_, indices) = func[origin].op else { return None };
         let promises_range = self.module.indices[indices].access.unwrap_or_default().contains(Access::SPECULATABLE);
-        if promises_range || func[start].shape.bits != func[func.arg(load, 0)].shape.bits {
+        // A descriptor's index may have been uniform only where the elements were loaded.
+        if promises_range
+            || !func.has_fixed_resources(module, origin)
+            || func[start].shape.bits != func[func.arg(load, 0)].shape.bits
+        {
             return None;
         }
         func[load].op = func[origin].op;

@@ -2,17 +2,18 @@
 
 use super::forms::Forms;
 use super::terms::{Atom, AtomKind, Ring, SumId, Term};
-use crate::ir::{AluOp, Block, Builder, Flags, Function, Replacements, SideTable, Src, Value};
+use crate::ir::{AluOp, Block, Builder, Flags, Function, Replacements, SideTable, Src, Target, Value};
 use smallvec::SmallVec;
 
-pub fn emit(func: &mut Function, block: Block, forms: &Forms, replacements: &mut Replacements) {
+pub fn emit(func: &mut Function, block: Block, target: &Target, forms: &Forms, replacements: &mut Replacements) {
     let mut dirty =
         forms.sums.iter().filter(|(_, sum)| sum.is_dirty).filter_map(|(id, sum)| Some((id, sum.value?))).peekable();
     if dirty.peek().is_none() {
         return;
     }
     let (before, mut list) = (std::mem::take(&mut func[block].instrs), Vec::new());
-    let mut emitter = Emitter { builder: Builder::into_list(func, &mut list), forms, built: SideTable::default() };
+    let mut emitter =
+        Emitter { builder: Builder::into_list(func, &mut list), target, forms, built: SideTable::default() };
     for value in before {
         match dirty.next_if(|&(_, root)| root == value) {
             Some((id, _)) => replacements.set(value, emitter.root(id)),
@@ -24,6 +25,7 @@ pub fn emit(func: &mut Function, block: Block, forms: &Forms, replacements: &mut
 
 struct Emitter<'a> {
     builder: Builder<'a>,
+    target: &'a Target,
     forms: &'a Forms,
     built: SideTable<SumId, Option<Signed>>,
 }
@@ -70,7 +72,11 @@ impl Emitter<'_> {
         terms.sort_by_key(|term| {
             if ring.is_float { (term.factors.len() > 1, is_constant(term)) } else { (is_constant(term), false) }
         });
-        let (add, subtract) = if ring.is_float { (AluOp::Fadd, AluOp::Fsub) } else { (AluOp::Iadd, AluOp::Isub) };
+        let [add, subtract, negate] = if ring.is_float {
+            [AluOp::Fadd, AluOp::Fsub, AluOp::Fneg]
+        } else {
+            [AluOp::Iadd, AluOp::Isub, AluOp::Ineg]
+        };
         let mut total: Option<Signed> = None;
         for term in terms {
             let next = self.product(term, ring);
@@ -80,8 +86,9 @@ impl Emitter<'_> {
                     Signed { src: self.alu(add, &[total.src, next.src]), ..next }
                 }
                 Some(total) => {
-                    let operands = if next.negative { [total.src, next.src] } else { [next.src, total.src] };
-                    Signed { src: self.alu(subtract, &operands), negative: false }
+                    let [a, b] = if next.negative { [total.src, next.src] } else { [next.src, total.src] };
+                    let (op, b) = if self.target.has(subtract) { (subtract, b) } else { (add, self.alu(negate, &[b])) };
+                    Signed { src: self.alu(op, &[a, b]), negative: false }
                 }
             });
         }
@@ -102,7 +109,9 @@ impl Emitter<'_> {
                     negative ^= inner.negative;
                     inner.src
                 }
-                (AtomKind::Constant(constant), Some(shifted)) if !ring.is_float && constant.is_power_of_two() => {
+                (AtomKind::Constant(constant), Some(shifted))
+                    if !ring.is_float && constant.is_power_of_two() && self.target.has(AluOp::Ishl) =>
+                {
                     let count = self.constant(32, constant.trailing_zeros().into());
                     product = Some(self.alu(AluOp::Ishl, &[shifted, count]));
                     continue;

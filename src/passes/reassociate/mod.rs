@@ -69,7 +69,7 @@ pub fn reassociate(func: &mut Function, cx: &mut Context, scales: Tried) -> Chan
                     factor::factor(&mut forms);
                     pairs::share(func, &mut forms, 2, &mut computed, dominates);
                 }
-                emit::emit(func, block, &forms, &mut replacements);
+                emit::emit(func, block, cx.target, &forms, &mut replacements);
             }
             if cfg.dominates_others(block) {
                 let kept = forms.members().filter(|&value| !replacements.is_replaced(value));

@@ -112,6 +112,7 @@ pub struct Machine<'a, 'i, 's> {
     /// The lanes that were given up.
     pub lost: Mask,
     pub reach: FxHashMap<Address, u64>,
+    pub overran_private_array: bool,
     pub names: FxHashMap<Address, String>,
     pub steps: u64,
     calls: u64,
@@ -136,6 +137,7 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
             active: Mask(u32::MAX >> (32 - lanes)),
             lost: Mask(0),
             reach: FxHashMap::default(),
+            overran_private_array: false,
             names: FxHashMap::default(),
             steps: 0,
             calls: 0,
@@ -165,6 +167,7 @@ impl<'a, 'i, 's> Machine<'a, 'i, 's> {
             visits: self.visits,
             outcomes: self.outcomes,
             reach: self.reach,
+            overran_private_array: self.overran_private_array,
             names: self.names,
         }
     }

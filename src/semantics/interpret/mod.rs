@@ -88,6 +88,8 @@ pub struct Run {
     pub outcomes: SideTable<FunctionId, SideTable<Value, Outcomes>>,
     /// For each array in a buffer, the highest index used that is not known to be in range.
     pub reach: FxHashMap<Address, u64>,
+    /// Whether an index into a private array was out of range.
+    pub overran_private_array: bool,
     /// Filled if [`Settings::name_places`] is set.
     pub names: FxHashMap<Address, String>,
 }

@@ -28,6 +28,7 @@ impl Machine<'_, '_, '_> {
             Action::Variable { plain, numbered } => Some(if is_ambiguous(plain) { numbered } else { plain }),
             _ => None,
         };
+        let mut strays = false;
         frame.define(value, self.active, |frame, component, lane| {
             if component > 0 {
                 return Tracked::int(bits, 0);
@@ -44,6 +45,7 @@ impl Machine<'_, '_, '_> {
                     let (index, length) = self.index(frame, value, deref, lane);
                     let address = start.plus(index.pattern.wrapping_mul(stride));
                     let is_outside = length.is_some_and(|length| index.pattern >= length.into());
+                    strays |= is_outside;
                     let marks = if is_outside { Marks::UNDEFINED } else { Marks::empty() };
                     pointer(bits, address).needing(parent).needing(index).marked(marks)
                 }
@@ -55,6 +57,7 @@ impl Machine<'_, '_, '_> {
                 _ => pointer(bits, start).needing(parent),
             }
         });
+        self.overran_private_array |= strays && Modes::PRIVATE.contains(deref.modes);
     }
 
     /// The index of an array deref as 64 bits, and the length that it must be below.

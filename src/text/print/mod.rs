@@ -31,7 +31,10 @@ pub fn print_with_notes(shader: &Shader, notes: &[Notes]) -> String {
     }
     let mut names = VariableNames::default();
     for &var in &module.globals {
-        out.variable(module, var, names.assign(module, var));
+        let name = names.assign(module, var);
+        if module.variables[var].is_listed {
+            out.variable(module, var, name);
+        }
     }
     for (index, func) in shader.functions.items().iter().enumerate() {
         out.signature(func);

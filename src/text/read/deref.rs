@@ -29,7 +29,10 @@ impl<'t> Body<'_, 't> {
         let module = &mut self.reader.shader.module;
         let var = match (self.reader.variables.get(name), pointee) {
             (Some(&var), _) => var,
-            (None, Some((mode, ty))) if self.is_fragment && mode.bits().is_power_of_two() => {
+            (None, Some((mode, ty)))
+                if self.is_fragment && mode.bits().is_power_of_two()
+                    || [Modes::SHADER_IN, Modes::SHADER_OUT].contains(&mode) =>
+            {
                 let type_name = module.types.name(ty);
                 if !is_declarable(name, type_name) {
                     return fail(
@@ -37,7 +40,9 @@ impl<'t> Body<'_, 't> {
                         format!("no variable can have the name `{name}` and the type `{type_name}`"),
                     );
                 }
-                *self.reader.variables.entry(name).or_insert(implied_variable(module, name, ty, mode, None))
+                let var = implied_variable(module, name, ty, mode, None);
+                module.variables[var].is_listed = self.is_fragment;
+                *self.reader.variables.entry(name).or_insert(var)
             }
             _ => return fail(line.offset(), format!("the variable `{name}` is not declared")),
         };
@@ -57,7 +62,20 @@ impl<'t> Body<'_, 't> {
         line.expect("&")?;
         let parent = self.operand(&mut line)?;
         line.expect("->")?;
-        let member = line.take_while(|byte| byte != b'(').trim_ascii_end();
+        let start = line;
+        let mut member = line.take_while(|byte| byte != b'(');
+        // Parentheses that touch the name are part of it, if the mode and type still follow.
+        if !member.is_empty()
+            && !member.ends_with([' ', '\t'])
+            && respaced(without_comment(line.rest())).contains(") (")
+        {
+            line = start;
+            member = line.balanced([b"(", b")"], |byte| byte.is_ascii_whitespace());
+        }
+        let member = member.trim_ascii_end();
+        if member.is_empty() {
+            return fail(start.offset(), "this member is ambiguous, having no name; strip the module's debug names");
+        }
         let kind = DerefKind::Member(self.reader.shader.module.names.intern_ref(member));
         let (modes, ty) = self.pointee(&mut line)?;
         line.finish()?;
@@ -105,7 +123,8 @@ impl<'t> Body<'_, 't> {
 
     pub fn deref_cast(&mut self, mut line: Scanner<'t>, shape: Shape) -> Parsed<Value> {
         line.expect("(")?;
-        line.through(b')')?;
+        line.balanced([b"(", b")"], |byte| byte == b')');
+        line.expect(")")?;
         let parent = self.operand(&mut line)?;
         let (modes, ty) = self.pointee(&mut line)?;
         let layout = match line.eat("(") {
@@ -125,7 +144,9 @@ impl<'t> Body<'_, 't> {
             return line.expected("a mode and a type, such as `(ssbo uint)`");
         }
         let offset = line.offset();
-        self.pointee_named(line.through(b')')?, offset)
+        let text = line.balanced([b"(", b")"], |byte| byte == b')');
+        line.expect(")")?;
+        self.pointee_named(text, offset)
     }
 
     #[inline]

@@ -276,7 +276,7 @@ impl<'t> Body<'_, 't> {
     }
 
     fn call(&mut self, mut line: Scanner<'t>) -> Parsed<()> {
-        let callee = line.token();
+        let callee = line.function_name();
         if line.eat("(indirect") {
             return fail(self.line_start, "indirect calls are not supported");
         }

@@ -107,8 +107,11 @@ impl<'t> Reader<'t> {
         if key == "shader" && !self.header.is_empty() {
             return fail(line.offset(), "a shader starts here, so the one before is cut short");
         }
-        let value = line.rest().split_once(':').unwrap_or_default().1;
-        self.header.push(format!("{}: {}", legacy::modernize_key(&respaced(key)), respaced(value)).into());
+        let tidy = match line.rest().split_once(':') {
+            Some((_, value)) => format!("{}: {}", legacy::modernize_key(&respaced(key)), respaced(value)),
+            None => respaced(key),
+        };
+        self.header.push(tidy.into());
         Ok(())
     }
 
@@ -124,8 +127,9 @@ impl<'t> Reader<'t> {
                 if is_blank { "no NIR found" } else { "the dump is cut short: it has no code" },
             );
         };
+        let is_alone = self.shader.bodies().count() == 1;
         let func = &mut self.shader.functions[entry];
-        if !func.is_entry_point() && !func.attributes.contains("(exported)") {
+        if !func.is_entry_point() && !func.is_exported() && (is_alone || &*func.name == "main") {
             func.attributes = format!("{} (entrypoint)", func.attributes).into();
         }
         if !self.header.iter().any(|line| line.starts_with("shader:")) {
@@ -168,13 +172,13 @@ impl<'t> Reader<'t> {
     fn function_named(&mut self, name: &'t str) -> FunctionId {
         match self.functions.get(name) {
             Some(&(function, _)) if !self.shader.functions[function].has_body => function,
-            _ => self.add_function(name, Function::new(name)),
+            _ => self.add_function(name, Function::new(&respaced(name))),
         }
     }
 
     fn begin_function(&mut self, mut line: Scanner<'t>) -> Parsed<FunctionId> {
-        let name = line.take_while(|byte| !byte.is_ascii_whitespace() && byte != b'{');
-        line.expect("{")?;
+        let name = line.function_name();
+        let name = name.strip_suffix('{').map_or_else(|| line.expect("{").map(|()| name), Ok)?;
         line.finish()?;
         Ok(self.function_named(if name.is_empty() { "main" } else { name }))
     }
@@ -184,5 +188,7 @@ impl<'t> Reader<'t> {
 pub(super) fn header_key<'t>(mut line: Scanner<'t>) -> Option<&'t str> {
     let key = line.take_while(|byte| byte.is_ascii_alphanumeric() || b"_-. \t[]".contains(&byte)).trim_ascii_end();
     let is_label = key.split_ascii_whitespace().any(|word| word == "block");
-    (key.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_label && line.eat(":")).then_some(key)
+    // Mesa prints this one, without a colon, for task and ray-tracing shaders.
+    let is_stage = || key.split_ascii_whitespace().take(2).eq(["Unhandled", "stage"]);
+    (key.starts_with(|c: char| c.is_ascii_alphabetic()) && !is_label && (line.eat(":") || is_stage())).then_some(key)
 }

@@ -1,5 +1,7 @@
 //! A cursor over one line. Every method skips the white space before what it reads.
 
+use std::cell::Cell;
+
 /// A complaint about a byte offset of the shader's text.
 pub struct Fault {
     pub offset: usize,
@@ -142,6 +144,29 @@ impl<'t> Scanner<'t> {
         let Some(rest) = self.rest.get(1..) else { return self.expected(&format!("`{}`", char::from(closer))) };
         self.rest = rest;
         Ok(inside)
+    }
+
+    /// Takes all up to the first byte that `ends` it outside some brackets. Takes nothing if one of those stays open.
+    #[inline(always)]
+    pub fn balanced(&mut self, [opening, closing]: [&[u8]; 2], ends: impl Fn(u8) -> bool) -> &'t str {
+        let (depth, mut after) = (Cell::new(0usize), *self);
+        let taken = after.take_while(|byte| {
+            let is_inside = depth.get() > 0 || !ends(byte);
+            let opened = depth.get() + usize::from(is_inside && opening.contains(&byte));
+            depth.set(opened.saturating_sub(closing.contains(&byte).into()));
+            is_inside
+        });
+        if depth.get() > 0 {
+            return "";
+        }
+        *self = after;
+        taken
+    }
+
+    /// A function's name, which has spaces only inside angle brackets, as in `<T as Shape>::area`.
+    pub fn function_name(&mut self) -> &'t str {
+        let name = self.balanced([b"<", b">"], |byte| byte.is_ascii_whitespace());
+        if name.is_empty() { self.token() } else { name }
     }
 
     /// Takes the rest of the line.

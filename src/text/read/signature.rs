@@ -9,11 +9,11 @@ const MAX_PARAMETERS: usize = 1024;
 
 impl<'t> Reader<'t> {
     pub(super) fn declare_function(&mut self, mut line: Scanner<'t>) -> Parsed<()> {
-        let name = line.token();
+        let name = line.function_name();
         if name.is_empty() {
             return line.expected("a function's name");
         }
-        let mut func = Function::new(name);
+        let mut func = Function::new(&respaced(name));
         func.has_body = false;
         if line.eat("(") {
             func.params = parameters(&mut line)?;
@@ -49,7 +49,7 @@ fn parameters(line: &mut Scanner) -> Parsed<Vec<Param>> {
             line.expect(",")?;
         }
         let shape = line.shape()?;
-        let name = line.take_while(|byte| !b",)%/".contains(&byte)).trim_ascii_end();
+        let name = line.balanced([b"(", b")"], |byte| b",)%/".contains(&byte)).trim_ascii_end();
         params.push(Param { shape, name: (!name.is_empty()).then(|| name.into()) });
     }
     Ok(params)

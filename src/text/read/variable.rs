@@ -59,13 +59,18 @@ impl<'t> Reader<'t> {
         let module = &mut self.shader.module;
         let variable = Variable {
             name: name.into(),
-            ty: module.types.intern(type_name),
+            ty: if type_name.contains([' ', '\t']) {
+                module.types.intern(&respaced(type_name))
+            } else {
+                module.types.intern(type_name)
+            },
             mode,
             access,
             qualifiers: module.names.intern_ref(qualifiers.as_str()),
             location: location.map(|text| respaced(text).into()),
             compact: placed.is_some(),
             initializer,
+            is_listed: true,
         };
         Ok((name, variable))
     }
@@ -83,8 +88,17 @@ pub fn is_declarable(name: &str, ty: &str) -> bool {
 pub fn implied_variable(module: &mut Module, name: &str, ty: Type, mode: Modes, location: Option<String>) -> Var {
     let qualifiers = module.names.intern(format!("{} INTERP_MODE_NONE none ", declared_mode(mode)).into());
     let (access, location) = (Access::empty(), location.map(Into::into));
-    let variable =
-        Variable { name: name.into(), ty, mode, access, qualifiers, location, compact: false, initializer: None };
+    let variable = Variable {
+        name: name.into(),
+        ty,
+        mode,
+        access,
+        qualifiers,
+        location,
+        compact: false,
+        initializer: None,
+        is_listed: true,
+    };
     let var = module.variables.push(variable);
     module.globals.push(var);
     var
@@ -96,7 +110,12 @@ fn declared_mode(mode: Modes) -> &'static str {
 
 /// Splits `name (details)`. The name may be empty, or look like `(table[0][*])`.
 pub fn split_parenthesized(text: &str) -> (&str, Option<&str>) {
-    match text.strip_suffix(')').and_then(|text| text.rsplit_once('(')) {
+    let mut depth = 0;
+    let opens_last = |character| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        depth < 0
+    };
+    match text.strip_suffix(')').and_then(|text| text.rsplit_once(opens_last)) {
         Some((name, details)) if name.ends_with([' ', '\t']) => (name.trim_ascii_end(), Some(details)),
         Some(("", details)) if details.contains([' ', '\t']) || details.starts_with("SYSTEM_") => ("", Some(details)),
         _ => (text, None),
@@ -162,15 +181,5 @@ fn is_image_next(mut line: Scanner) -> bool {
 
 /// A type's name, which has spaces only inside brackets, as in `coopmat<float, 16, 16>`. It is empty if one stays open.
 fn type_name<'t>(line: &mut Scanner<'t>) -> &'t str {
-    let depth = std::cell::Cell::new(0);
-    let mut after = *line;
-    let name = after.take_while(|byte| {
-        depth.set(depth.get() + i32::from(b"<{".contains(&byte)) - i32::from(b">}".contains(&byte)));
-        depth.get() > 0 || !byte.is_ascii_whitespace()
-    });
-    if depth.get() > 0 {
-        return "";
-    }
-    *line = after;
-    name
+    line.balanced([b"<{([", b">})]"], |byte| byte.is_ascii_whitespace())
 }

@@ -46,7 +46,8 @@ pub fn mismatches(before: &Run, after: &Run, second: &Program) -> Vec<Mismatch> 
         return vec![Mismatch::Endless];
     }
     let mut found = Vec::new();
-    let mut is_whole = before.failure.is_none();
+    // A private array may be a copy of a buffer's, which is then rightly read in its place.
+    let mut is_whole = before.failure.is_none() && !before.overran_private_array;
     for (lane, (old, new)) in before.invocations.iter().zip(&after.invocations).enumerate() {
         is_whole &= old.given_up().is_none();
         for (index, (old, new)) in old.events.iter().zip(&new.events).enumerate() {

@@ -182,7 +182,9 @@ impl Generator<'_> {
             (6 | 7, ..) => self.root("point"),
             (8, ..) => {
                 let point = self.root("point");
-                self.element(point, 4, "float")
+                let lane = self.element(point, 4, "float");
+                // Mesa notes an alignment with a cast that changes nothing else.
+                if self.rng.bool() { self.cast(lane, self.target(lane).modes, "float") } else { lane }
             }
             (9, ..) => {
                 let table = self.root("table");
