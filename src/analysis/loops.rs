@@ -99,6 +99,25 @@ impl<'a> SimpleLoop<'a> {
 
     /// The trip count, if constants decide it and it is at most `limit`.
     pub fn trips(&self, mode: FloatMode, limit: u32) -> Option<Trips> {
+        self.run_tests(mode, limit, |_| {})
+    }
+
+    /// The exits that constants keep shut until another is taken, within `limit` trips.
+    pub fn idle_exits(&self, mode: FloatMode, limit: u32) -> SmallVec<[Exit; 2]> {
+        let mut idle: SmallVec<[Exit; 2]> = self.exits().take(MAX_SLICE).collect();
+        let trips = self.run_tests(mode, limit, |undecided| idle.retain(|exit| *exit != undecided));
+        let Some(Trips { exit: taken, .. }) = trips else { return SmallVec::new() };
+        // Hardware may round a float counter otherwise, and make one more trip.
+        let is_float = |&value: &Value| self.func[value].alu().is_some_and(AluOp::involves_float);
+        let is_exact = |exit: Exit| {
+            let slice = self.slice(&[exit]);
+            slice.len() < MAX_SLICE && !slice.iter().any(is_float)
+        };
+        idle.retain(|&mut exit| exit != taken && is_exact(exit) && is_exact(taken));
+        idle
+    }
+
+    fn run_tests(&self, mode: FloatMode, limit: u32, mut note_undecided: impl FnMut(Exit)) -> Option<Trips> {
         let func = self.func;
         let exits: SmallVec<[Exit; 2]> = self.exits().take(MAX_SLICE).collect();
         let counters = self.counters(&exits);
@@ -118,7 +137,10 @@ impl<'a> SimpleLoop<'a> {
                 match value_of(Lane::first(func[exit.branch].condition)).map(|truth| Arm::taken_when(truth != 0)) {
                     Some(arm) if arm == exit.arm => return Some(Trips { count, exit, is_exact }),
                     Some(_) => is_any_decided = true,
-                    None => is_exact = false,
+                    None => {
+                        is_exact = false;
+                        note_undecided(exit);
+                    }
                 }
             }
             if !is_any_decided {
@@ -151,9 +173,19 @@ impl<'a> SimpleLoop<'a> {
 
     /// The lanes of the header phis that the exits' tests depend on.
     fn counters(&self, exits: &[Exit]) -> SmallVec<[Lane; 4]> {
+        let phis = self.slice(exits).into_iter().filter(|&value| self.is_header_phi(value));
+        phis.flat_map(|value| (0..self.func[value].shape.lanes).map(move |index| Lane { value, index })).collect()
+    }
+
+    fn is_header_phi(&self, value: Value) -> bool {
+        self.func[value].op == Op::Phi && self.func.phi_source(value, self.func[self.repeat].before()).is_some()
+    }
+
+    /// The values that the exits' tests depend on.
+    fn slice(&self, exits: &[Exit]) -> SmallVec<[Value; 16]> {
         let func = self.func;
         let mut slice: SmallVec<[Value; 16]> = exits.iter().map(|exit| func[exit.branch].condition).collect();
-        let (mut counters, mut done) = (SmallVec::new(), 0);
+        let mut done = 0;
         while let Some(&value) = slice.get(done).filter(|_| done < MAX_SLICE) {
             done += 1;
             let mut add = |value: Value| {
@@ -163,14 +195,12 @@ impl<'a> SimpleLoop<'a> {
             };
             match func[value].op {
                 Op::Alu(_) => func.srcs(value).iter().for_each(|src| add(src.value)),
-                Op::Phi if func.phi_source(value, func[self.repeat].before()).is_some() => {
-                    counters.extend((0..func[value].shape.lanes).map(|index| Lane { value, index }));
-                    add(self.next(value));
-                }
+                _ if self.is_header_phi(value) => add(self.next(value)),
                 _ => {}
             }
         }
-        counters
+        slice.truncate(MAX_SLICE);
+        slice
     }
 }
 

@@ -180,6 +180,11 @@ impl FloatFacts {
                 float(0).may_be_nan || float(0).lower < 0.0,
             ),
             Fexp2 => range(0.0, if float(0).upper <= 0.0 { 1.0 } else { INF }, float(0).may_be_nan),
+            Flog2 => {
+                let a = known(0)?;
+                let (lower, upper) = (if a.lower >= 1.0 { 0.0 } else { -INF }, if a.upper <= 1.0 { 0.0 } else { INF });
+                range(lower, upper, a.may_be_nan || a.lower < 0.0)
+            }
             Fsin | Fcos => range(-1.0, 1.0, float(0).may_be_nan || !float(0).is_finite()),
             // Both give minus infinity for a negative zero.
             Frcp | Frsq if float(0).lower > 0.0 => {

@@ -28,12 +28,12 @@ impl Prospect {
         let [a, b, c] = self.is_known;
         match op {
             Fmul | Ffma if self.is_square => true,
-            Fadd | Fsub | Fmul | Ffma | Fneg | Frcp | Frsq | F2f16 | F2f32 | F2i32 | F2u32 => a && b && c,
+            Fadd | Fsub | Fmul | Ffma | Fneg | Frcp | Frsq | Flog2 | F2f16 | F2f32 | F2i32 | F2u32 => a && b && c,
             Mov | Iadd | Isub | Ineg | Inot | Ixor => a && b,
             Bcsel => b && c,
             Iand | Ior => a || b,
             // Copy propagation leaves a `vecN` only to users that ask nothing of it.
-            Vec2 | Vec3 | Vec4 | Fdiv | Flrp | Flog2 | Fdot2 | Fdot3 | Fdot4 => false,
+            Vec2 | Vec3 | Vec4 | Fdiv | Flrp | Fdot2 | Fdot3 | Fdot4 => false,
             _ => !self.is_flag,
         }
     }

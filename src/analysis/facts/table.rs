@@ -120,6 +120,15 @@ impl FactTable {
         if entry.is_assumed_constant() { self.lanes[entry.first()].int.as_constant() } else { None }
     }
 
+    /// Like [`Self::assumed_constant`] for the condition of an `if`, which may have been negated before it was decided.
+    #[inline]
+    pub fn assumed_condition(&self, func: &Function, condition: Value) -> Option<u64> {
+        self.assumed_constant(condition).or_else(|| {
+            let negated = (func[condition].alu() == Some(AluOp::Inot)).then(|| func.arg(condition, 0))?;
+            Some(!self.assumed_constant(negated)? & bit_mask(func[condition].shape.bits))
+        })
+    }
+
     /// Moves on to the next block of [`Cfg::dominator_order`].
     pub fn enter(&mut self, func: &Function, cfg: &Cfg, block: Block) {
         while let Some((_, value, entry)) = self.shadowed.pop_if(|(scope, ..)| !cfg.dominates(*scope, block)) {

@@ -117,7 +117,7 @@ impl Rewriter<'_> {
         self.survey.leave();
         if let Some(branch) = self.survey.func.if_after(block) {
             let condition = self.survey.func[branch].condition;
-            if let Some(known) = self.survey.facts.assumed_constant(condition) {
+            if let Some(known) = self.survey.facts.assumed_condition(self.survey.func, condition) {
                 let known = self.constant(self.survey.shape(condition).bits, known);
                 self.move_use(condition, known);
                 self.survey.func[branch].condition = known;

@@ -1,12 +1,16 @@
 //! Turns `if a { break }; s; if b { break }` into `s; if a || b { break }`, where `s` is cheap and safe to run anyway.
-//! The same goes for `continue`.
+//! The same goes for `continue`. Shuts exits that are never taken.
 
-use crate::ir::{Arm, Block, Builder, Cfg, Changed, Construct, Cost, Function, If, Jump};
+use crate::analysis::{Exit, SimpleLoop};
+use crate::ir::{Arm, Block, Builder, Cfg, Changed, Construct, Cost, FloatMode, Function, If, Jump, bit_mask};
 use crate::passes::Context;
 use crate::passes::speculate::{both_taken, select, speculation_cost};
 
 /// Each merge rewrites the phis where the jumps go, so a loop with more jumps than this is left alone.
 const MAX_JUMPS: usize = 64;
+
+/// How far a loop is followed to see which of its exits it takes.
+const MAX_TRIPS: u32 = 32;
 
 /// An `if` that does nothing but jump in one arm.
 #[derive(Clone, Copy)]
@@ -14,6 +18,19 @@ struct BareExit {
     branch: If,
     arm: Arm,
     block: Block,
+}
+
+/// Shuts the exits that a counted loop never takes, such as the guards against endless loops that some front ends add.
+pub fn shut_idle_exits(func: &mut Function, cfg: &Cfg, mode: FloatMode) -> Changed {
+    let loops = cfg.loops(func).filter_map(|repeat| SimpleLoop::new(func, cfg, repeat));
+    let with_several = loops.filter(|simple| simple.exits().nth(1).is_some());
+    let idle: Vec<_> = with_several.flat_map(|simple| simple.idle_exits(mode, MAX_TRIPS)).collect();
+    for &Exit { branch, arm } in &idle {
+        let (bits, before) = (func[func[branch].condition].shape.bits, func[branch].before());
+        let stay = if arm == Arm::Then { 0 } else { bit_mask(bits) };
+        func[branch].condition = Builder::at_end(func, before).constant(bits, stay);
+    }
+    Changed::Instructions.when(!idle.is_empty())
 }
 
 pub fn merge_exits(func: &mut Function, cfg: &Cfg, cx: &Context, limit: Cost) -> Changed {

@@ -1,11 +1,11 @@
-//! Tidies loops: drops counters that repeat others, merges exits, and moves the test to the end of a loop that is
+//! Tidies loops: drops counters that repeat others and exits that are never taken, merges exits, and moves the test to the end of a loop that is
 //! known to be entered.
 
 mod counters;
 mod exits;
 mod rotate;
 
-use super::dead_cf::when_tidy;
+use super::dead_cf::{dead_cf, when_tidy};
 use super::{Context, OptionKind, OptionSpec, Pass, Run};
 use crate::ir::{Changed, Cost, Function};
 
@@ -26,7 +26,13 @@ pub fn simplify_loops(func: &mut Function, cx: &mut Context, limit: Cost) -> Cha
         if cfg.loops(func).next().is_none() {
             return Changed::No;
         }
-        let merged = counters::merge_counters(func, &cfg) | exits::merge_exits(func, &cfg, cx, limit);
+        let mut shut = exits::shut_idle_exits(func, &cfg, cx.module.float_mode());
+        if shut.any() {
+            cx.analyses.invalidate(shut);
+            shut |= dead_cf(func, cx);
+        }
+        let cfg = cx.cfg(func);
+        let merged = shut | counters::merge_counters(func, &cfg) | exits::merge_exits(func, &cfg, cx, limit);
         cx.analyses.invalidate(merged);
         let cfg = cx.cfg(func);
         if !rotate::rotate_loops(func, cx, &cfg).any() {
