@@ -67,7 +67,9 @@ pub fn run(args: Args) -> Outcome {
     let (inputs, paths) = (args.inputs.discover(None)?, &args.inputs.paths);
     let base = Rules { rules: args.base_rules.clone(), add: args.base_add.clone(), ..args.rules };
     let rule_paths = [&base.rules, &base.add, &args.rules.rules, &args.rules.add].map(Vec::as_slice).concat();
-    batch::check_reports(args.outputs(), inputs.iter().map(|input| &input.path).chain(&rule_paths))?;
+    batch::check_reports(args.outputs(), inputs.iter().map(|input| &input.path))?;
+    base.protect_from(args.outputs())?;
+    args.rules.protect_from(args.outputs())?;
     if args.merge {
         args.write(&compare::merge(paths)?, "Merged results")?;
         return Ok(Status::Success);

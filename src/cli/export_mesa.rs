@@ -22,7 +22,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let library = Rules { rules: args.paths, add: Vec::new(), no_rule_test: args.no_rule_test }.load()?;
+    let rules = Rules { rules: args.paths, add: Vec::new(), no_rule_test: args.no_rule_test };
+    rules.protect_from([&args.output])?;
+    let library = rules.load()?;
     let Exported { text, left_out } = mesa::export(&library);
     write_file(&args.output, &text)?;
     for (id, reason) in &left_out {

@@ -53,6 +53,7 @@ pub fn run(args: Args) -> Outcome {
     }
     let inputs = args.inputs.discover(args.output.as_deref())?;
     let destination = Destination::new(&args.inputs.paths, args.output.as_deref());
+    args.rules.protect_from(inputs.iter().map(|input| destination.path_for(input)).chain(args.stats.clone()))?;
     let batch =
         Batch { inputs: &inputs, destination: &destination, stats: args.stats.as_deref(), target: &library.target };
     let (mut progress, mut times) = (Progress::new(inputs.len()), IndexMap::<_, PassTime>::new());

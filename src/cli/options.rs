@@ -83,6 +83,11 @@ impl Rules {
         Ok(library)
     }
 
+    /// Fails if one of these outputs would replace a rule file.
+    pub fn protect_from(&self, outputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(), Error> {
+        Ok(batch::check_spared(outputs, Source::files(&self.rules).chain(Source::files(&self.add)))?)
+    }
+
     pub fn load_untested(&self) -> Result<Library, Errors> {
         let rules = (!self.rules.is_empty()).then(|| Source::read_all(&self.rules)).transpose()?;
         Library::load_layers(rules.as_deref(), &Source::read_all(&self.add)?)

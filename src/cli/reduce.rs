@@ -34,6 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
+    args.rules.protect_from([&args.output])?;
     // A wrong rule is what one comes here with.
     let (shader, library) = (read_one(&args.input)?, args.rules.load_untested()?);
     let optimizer = args.passes.optimizer(&library)?;

@@ -88,8 +88,9 @@ pub fn run(args: Args) -> Outcome {
         Optimizer::new(&library, passes)?;
     }
     let inputs = args.inputs.discover(None)?;
-    let sources = inputs.iter().map(|input| &input.path).chain(&args.rules.rules).chain(&args.rules.add);
-    batch::check_reports([&tuning.output, &tuning.journal].into_iter().filter_map(|path| path.as_deref()), sources)?;
+    let outputs = [&tuning.output, &tuning.journal].into_iter().filter_map(|path| path.as_deref());
+    batch::check_reports(outputs.clone(), inputs.iter().map(|input| &input.path))?;
+    args.rules.protect_from(outputs)?;
     let mut progress = Progress::new(inputs.len());
     let shaders = search::load(&inputs, |event| _ = progress.follow(event));
     let status = progress.finish();

@@ -26,6 +26,35 @@ pub struct Source {
     pub text: Cow<'static, str>,
 }
 
+/// The rule files under some paths, each once, and with the cause if it cannot be reached.
+fn search(paths: &[PathBuf]) -> Vec<(PathBuf, Option<String>)> {
+    let (mut found, mut seen) = (Vec::new(), Vec::new());
+    for root in paths {
+        let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        // Editors keep their lock and backup files under names that start with a dot.
+        for entry in
+            entries.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
+        {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) if entry.depth() > 0 && entry.path().extension().is_none_or(|ext| ext != "rules") => {}
+                Ok(entry) => {
+                    let identity = fs::canonicalize(entry.path()).unwrap_or_else(|_| entry.path().into());
+                    if !seen.contains(&identity) {
+                        seen.push(identity);
+                        found.push((entry.into_path(), None));
+                    }
+                }
+                Err(error) => {
+                    let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
+                    found.push((error.path().unwrap_or(root).to_owned(), Some(cause)));
+                }
+            }
+        }
+    }
+    found
+}
+
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<Cow<'static, str>>) -> Self {
         Self { path: path.into(), text: text.into() }
@@ -39,38 +68,19 @@ impl Source {
 
     /// Reads files, and the `*.rules` files under folders in name order. A file that is named twice counts once.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>, Errors> {
-        let (mut sources, mut seen, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-        for root in paths {
-            let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-            // Editors keep their lock and backup files under names that start with a dot.
-            for entry in entries
-                .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
-            {
-                let (path, outcome) = match entry {
-                    Ok(entry) if entry.file_type().is_dir() => continue,
-                    Ok(entry) if entry.depth() > 0 && entry.path().extension().is_none_or(|ext| ext != "rules") => {
-                        continue;
-                    }
-                    Ok(entry) => {
-                        let identity = fs::canonicalize(entry.path()).unwrap_or_else(|_| entry.path().into());
-                        if seen.contains(&identity) {
-                            continue;
-                        }
-                        seen.push(identity);
-                        (entry.path().to_owned(), read_text(entry.path()).map_err(|error| error.to_string()))
-                    }
-                    Err(error) => {
-                        let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
-                        (error.path().unwrap_or(root).to_owned(), Err(cause))
-                    }
-                };
-                match outcome {
-                    Ok(text) => sources.push(Self::new(path.display().to_string(), text)),
-                    Err(cause) => problems.push(Problem::unplaced(format!("cannot read {}: {cause}", path.display()))),
-                }
+        let (mut sources, mut problems) = (Vec::new(), Vec::new());
+        for (path, failure) in search(paths) {
+            match failure.map_or_else(|| read_text(&path).map_err(|error| error.to_string()), Err) {
+                Ok(text) => sources.push(Self::new(path.display().to_string(), text)),
+                Err(cause) => problems.push(Problem::unplaced(format!("cannot read {}: {cause}", path.display()))),
             }
         }
         if problems.is_empty() { Ok(sources) } else { Err(Errors::new(Sources::default(), problems)) }
+    }
+
+    /// The files that [`Self::read_all`] reads.
+    pub fn files(paths: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+        search(paths).into_iter().map(|(path, _)| path)
     }
 
     pub(super) fn stem(&self) -> &str {

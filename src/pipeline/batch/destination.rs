@@ -1,9 +1,9 @@
 //! Decides where each input's result goes, and writes it there.
 
 use super::{Failure, Input, OutputFile};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
@@ -67,8 +67,20 @@ impl Destination {
     }
 }
 
+/// The one name of a file, which need not exist yet.
 fn identity(path: &Path) -> PathBuf {
-    fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or(path.into())
+    fs::canonicalize(path).unwrap_or_else(|_| {
+        let whole = std::path::absolute(path).unwrap_or(path.into());
+        let mut parts = whole.components();
+        let (Some(last), Some(_)) = (parts.next_back(), whole.parent()) else { return whole };
+        let mut found = identity(parts.as_path());
+        if last == Component::ParentDir {
+            found.pop();
+        } else {
+            found.push(last);
+        }
+        fs::canonicalize(&found).unwrap_or(found)
+    })
 }
 
 /// Fails if one of a command's reports would replace another, or a file that the command reads.
@@ -76,14 +88,25 @@ pub fn check_reports<'a>(
     reports: impl Iterator<Item = &'a Path>,
     sources: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
-    let mut targets = FxHashMap::default();
-    for report in reports.filter(|path| !OutputFile::is_stream(path)) {
-        if targets.insert(identity(report), report).is_some() {
-            return Err(Failure::other(report, "two reports would be written here"));
-        }
+    let (reports, mut targets): (Vec<_>, _) =
+        (reports.filter(|path| !OutputFile::is_stream(path)).collect(), FxHashSet::default());
+    match reports.iter().find(|report| !targets.insert(identity(report))) {
+        Some(report) => Err(Failure::other(report, "two reports would be written here")),
+        None if reports.is_empty() => Ok(()),
+        None => check_spared(reports, sources),
     }
-    match sources.filter(|_| !targets.is_empty()).find_map(|source| targets.get(&identity(source))) {
-        Some(report) => Err(Failure::other(report, "the report would replace an input")),
+}
+
+/// Fails if an output would replace one of these files.
+pub fn check_spared(
+    outputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    sources: impl Iterator<Item = impl AsRef<Path>>,
+) -> Result<(), Failure> {
+    let sources: FxHashSet<_> = sources.map(|source| identity(source.as_ref())).collect();
+    let replaces =
+        |path: &Path| !sources.is_empty() && !OutputFile::is_stream(path) && sources.contains(&identity(path));
+    match outputs.into_iter().find(|output| replaces(output.as_ref())) {
+        Some(output) => Err(Failure::other(output.as_ref(), "writing here would replace an input")),
         None => Ok(()),
     }
 }

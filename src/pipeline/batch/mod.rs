@@ -10,7 +10,7 @@ mod output;
 mod split;
 mod walk;
 
-pub use destination::{Destination, check_reports};
+pub use destination::{Destination, check_reports, check_spared};
 pub use failure::{Failure, Fault};
 pub use input::{Input, Shard, discover};
 pub use optimize::{Batch, Record};
