@@ -200,3 +200,15 @@ fn branches_on_wide_booleans_are_optimized() {
         assert_equivalent(&shader, &optimized(&shader, passes), passes);
     }
 }
+
+#[test]
+fn a_bracket_in_a_name_need_not_be_closed() {
+    for (signature, name) in [("operator< (32 a->b)", "operator<"), ("f (32 g(vf3;)", "f")] {
+        let source = format!(
+            "decl_function {signature}\nimpl {name}{{// empty\n}}\nimpl main {{\n32 %a = undefined\ncall {name} %a // a -> b\n}}\n"
+        );
+        let printed = reprinted(&source);
+        assert!(printed.contains(&format!("decl_function {signature}\n")), "{printed}");
+        assert_eq!(reprinted(&printed), printed);
+    }
+}

@@ -146,7 +146,7 @@ impl<'t> Scanner<'t> {
         Ok(inside)
     }
 
-    /// Takes all up to the first byte that `ends` it outside some brackets. Takes nothing if one of those stays open.
+    /// Takes all up to the first byte that `ends` it outside some brackets. If one stays open, they do not count.
     #[inline(always)]
     pub fn balanced(&mut self, [opening, closing]: [&[u8]; 2], ends: impl Fn(u8) -> bool) -> &'t str {
         let (depth, mut after) = (Cell::new(0usize), *self);
@@ -157,7 +157,7 @@ impl<'t> Scanner<'t> {
             is_inside
         });
         if depth.get() > 0 {
-            return "";
+            return self.take_while(|byte| !ends(byte));
         }
         *self = after;
         taken
@@ -165,8 +165,13 @@ impl<'t> Scanner<'t> {
 
     /// A function's name, which has spaces only inside angle brackets, as in `<T as Shape>::area`.
     pub fn function_name(&mut self) -> &'t str {
-        let name = self.balanced([b"<", b">"], |byte| byte.is_ascii_whitespace());
-        if name.is_empty() { self.token() } else { name }
+        let text = without_comment(self.rest());
+        let name = Scanner::new(text).balanced([b"<", b">"], |byte| byte.is_ascii_whitespace());
+        // The `<` of `operator<` does not pair with a `>` among the parameters or arguments.
+        let token = Scanner::new(text).token();
+        let name = if token.ends_with(['<', '=']) || name.contains('%') { token } else { name };
+        self.rest = &self.rest()[name.len()..];
+        name
     }
 
     /// Takes the rest of the line.

@@ -49,7 +49,13 @@ fn parameters(line: &mut Scanner) -> Parsed<Vec<Param>> {
             line.expect(",")?;
         }
         let shape = line.shape()?;
-        let name = line.balanced([b"(", b")"], |byte| b",)%/".contains(&byte)).trim_ascii_end();
+        let (start, ends) = (*line, |byte| b",)%/".contains(&byte));
+        let mut name = line.balanced([b"(", b")"], ends).trim_ascii_end();
+        // A parenthesis that the name leaves open has taken the one that ends the list.
+        if line.is_done() {
+            *line = start;
+            name = line.take_while(|byte| !ends(byte)).trim_ascii_end();
+        }
         params.push(Param { shape, name: (!name.is_empty()).then(|| name.into()) });
     }
     Ok(params)

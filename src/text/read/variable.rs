@@ -181,5 +181,6 @@ fn is_image_next(mut line: Scanner) -> bool {
 
 /// A type's name, which has spaces only inside brackets, as in `coopmat<float, 16, 16>`. It is empty if one stays open.
 fn type_name<'t>(line: &mut Scanner<'t>) -> &'t str {
-    line.balanced([b"<{([", b">})]"], |byte| byte.is_ascii_whitespace())
+    let name = line.balanced([b"<{([", b">})]"], |byte| byte.is_ascii_whitespace());
+    if name.matches(['<', '{']).count() > name.matches(['>', '}']).count() { "" } else { name }
 }
