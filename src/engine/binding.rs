@@ -3,9 +3,9 @@
 use super::compiled::CompiledRule;
 use super::matcher::Matched;
 use super::pattern::{Register, Size};
-use super::terms::{Operand, Terms};
+use super::terms::{Form, Operand, Terms};
 use super::watch::Miss;
-use crate::ir::{Flags, Handle, Target, bit_mask};
+use crate::ir::{BaseType, Flags, Handle, Op, Target, bit_mask};
 use crate::lang::{BindingId, Environment, Expr, Fact, Scalar, SizeVar};
 
 /// One match of a rule's left side. Expressions see one lane of it.
@@ -48,6 +48,14 @@ impl<T: Terms> Match<'_, T> {
         let pattern = &self.compiled.pattern;
         if pattern.needs_scalar_root && self.at(Register::ROOT).shape.lanes > 1 {
             return Err(Miss::Lanes);
+        }
+        let is_float = |&binding: &BindingId| {
+            let operand = self.terms.underlying(self.at(pattern.register_of(binding)));
+            let gives_float = |node| matches!(self.terms.form(node), Form::Op(Op::Alu(op), _) if op.info().result.base == BaseType::Float);
+            self.terms.nodes(operand.id).any(gives_float)
+        };
+        if !self.compiled.must_be_floats.iter().all(is_float) {
+            return Err(Miss::MayBeInteger);
         }
         let kind =
             |register: Register| (self.registers[register.index()].indices, self.terms.shape(self.at(register).id));

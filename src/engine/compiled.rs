@@ -1,9 +1,10 @@
 //! What the engine works out about each rule once, before any shader.
 
 use super::pattern::Pattern;
+use super::readings;
 use super::recipe::{Build, recipe};
 use crate::ir::{AluOp, AluProperties, BaseType, Flags, Table};
-use crate::lang::{Arrow, Expr, Fact, Freedoms, Library, PhiView, Reading, Rule, RuleId, Term, TermKind};
+use crate::lang::{Arrow, BindingId, Expr, Fact, Freedoms, Library, PhiView, Reading, Rule, RuleId, Term, TermKind};
 
 pub struct CompiledRule<'l> {
     pub id: RuleId,
@@ -14,7 +15,10 @@ pub struct CompiledRule<'l> {
     pub condition: Option<&'l Expr>,
     pub sets: Flags,
     pub forbidden_flags: Flags,
-    /// Whether the pattern needs a scalar root, or has twin intrinsics.
+    /// The variables that the left side may only pass on, and the right side reads as floats. That would change an
+    /// integer, so they must be known to be floats.
+    pub must_be_floats: Vec<BindingId>,
+    /// Whether there are any, or the pattern needs a scalar root or has twin intrinsics.
     pub has_rare_checks: bool,
     /// Whether each side can stand for the other. If not, the right side only refines the left: it may round
     /// otherwise, or be defined where the left is not.
@@ -56,20 +60,25 @@ fn compile(id: RuleId, rule: &Rule) -> CompiledRule<'_> {
     let is_plain = rule.needs.is_empty() && rule.lhs.walk().all(is_total);
     let rounds_within =
         [&rule.lhs, &rule.rhs].iter().any(|side| side.walk().skip(1).any(|term| term.alu().is_some_and(rounds)));
+    let fixes_rounding =
+        rule.lhs.alu() != rule.rhs.alu() && [rule.lhs.alu(), rule.rhs.alu()].contains(&Some(AluOp::F2f16Rtne));
     let computes_floats = rule.exprs().any(|expr| matches!(expr, Expr::Constant(_, Reading::Float)));
-    let pattern = Pattern::of(rule);
+    let (pattern, must_be_floats) = (Pattern::of(rule), readings::must_be_floats(rule));
     CompiledRule {
         id,
         rule,
         recipe: recipe(&rule.rhs, &pattern),
-        has_rare_checks: pattern.needs_scalar_root || pattern.twin_intrinsics().next().is_some(),
+        has_rare_checks: pattern.needs_scalar_root
+            || pattern.twin_intrinsics().next().is_some()
+            || !must_be_floats.is_empty(),
+        must_be_floats,
         pattern,
         condition: rule.condition.as_ref(),
         sets: rule.sets,
         forbidden_flags: rule.needs.forbidden_by(),
         is_equality: !reads_demand && (is_plain || rule.arrow == Arrow::BothWays && rule.sets.is_empty()),
         needs_ieee_mode: !rule.needs.intersects(Freedoms::INEXACT | Freedoms::CONTRACT)
-            && (rounds_within || computes_floats),
+            && (rounds_within || computes_floats || fixes_rounding || readings::changes_reading(rule)),
         expands: rule.lhs.alu().filter(|_| is_lowering(rule)),
         may_leave_scope: matches!(rule.lhs.kind, TermKind::Phi(PhiView::Common { .. } | PhiView::Gate)),
         reads_demand,

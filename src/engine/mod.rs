@@ -15,6 +15,7 @@ mod matcher;
 mod pattern;
 mod phis;
 mod plan;
+mod readings;
 mod recipe;
 mod rule_set;
 mod survey;

@@ -165,6 +165,9 @@ fn mixes_lanes(rule: &Rule) -> bool {
     /// Notes each variable among those in the root's lanes, or among the others.
     fn sort(term: &Term, is_apart: bool, found: &mut [SmallVec<[BindingId; 8]>; 2]) {
         found[usize::from(is_apart)].extend(term.binding());
+        if let TermKind::Computed(expr) = &term.kind {
+            found[usize::from(is_apart)].extend(expr.bindings());
+        }
         let is_apart = is_apart || !term.alu().is_some_and(AluOp::is_per_lane);
         term.operands.iter().for_each(|operand| sort(operand, is_apart, found));
     }

@@ -15,6 +15,8 @@ pub enum Miss {
     Condition(u16),
     /// Two uses of one intrinsic differ in their indices or sizes.
     Indices,
+    /// The right side would read as a float what the left only passes on, and that may be an integer.
+    MayBeInteger,
     /// A computed constant has no value, as after a division by zero, or an opcode on constants cannot be folded.
     NoValue,
     /// The vectors' widths do not fit the right side.

@@ -235,6 +235,15 @@ impl Term {
         if let TermKind::Alu(op) = self.kind { Some(op) } else { None }
     }
 
+    /// Whether the term only picks and hands on its operands' bits, whatever they stand for.
+    pub fn moves_bits(&self) -> bool {
+        match self.kind {
+            TermKind::Alu(op) => op.is_vec() || matches!(op, AluOp::Mov | AluOp::Bcsel | AluOp::B32csel),
+            TermKind::Lanes(..) | TermKind::Gather | TermKind::Phi(_) => true,
+            _ => false,
+        }
+    }
+
     /// The variable that the term is, or that names it.
     pub fn binding(&self) -> Option<BindingId> {
         if let TermKind::Variable(binding) = self.kind { Some(binding) } else { self.name }

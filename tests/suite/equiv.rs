@@ -262,3 +262,13 @@ fn an_index_that_is_divided_by_zero_is_not_taken_to_be_out_of_range() {
     let guarded = "1 %is_zero = ieq %divisor, %zero; 32 %index = bcsel %is_zero, %zero, %q";
     assert_agree(&format!("{quotient}; {guarded}; {load}"), &format!("{quotient}; 32 %index = mov %q; {load}"));
 }
+
+#[test]
+fn a_lost_guard_is_no_matter_of_rounding() {
+    let rest = "32 %a = load_const (0.1); 32 %b = load_const (-10.0); 32 %one = load_const (1.0); 32 %low = fmin %x, %a
+                32 %rest = ffma %low, %b, %one";
+    assert_differ(
+        &format!("{rest}; 32 %safe = fmax %rest, %zero; 32 %r = fsqrt %safe"),
+        &format!("{rest}; 32 %r = fsqrt %rest"),
+    );
+}

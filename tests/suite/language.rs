@@ -504,3 +504,12 @@ fn a_long_chain_of_rules_that_would_end_is_no_error() {
     let printed = text::print(&after);
     assert!(printed.find("ineg").unwrap() < printed.find("bcsel").unwrap(), "{printed}");
 }
+
+#[test]
+fn a_rule_that_multiplies_the_code_is_named() {
+    let library = load("rule spread: imul(x, iadd(y, z)) => iadd(imul(x, y), imul(x, z));");
+    let factor = |n: u32| format!("32 %s{n} = iadd %a{n}, %b{n}\n32 %p{} = imul %p{n}, %s{n}\n", n + 1);
+    let mut shader = text::read(&(0..40).map(factor).collect::<String>()).unwrap();
+    let error = Optimizer::new(&library, "fixpoint { rewrite; }").unwrap().run(&mut shader).unwrap_err();
+    assert!(error.to_string().contains("`my.spread`"), "{error}");
+}

@@ -229,3 +229,24 @@ fn formulas_mean_what_the_interpreter_computes() {
 fn the_laws_told_to_the_solver_are_true() {
     assert_eq!(broken_laws(150, &solver()).unwrap(), [""; 0]);
 }
+
+#[test]
+fn every_lane_and_every_undef_counts() {
+    counterexample("vec3(v.x, v.y, v.y) => v");
+    counterexample("ult(a.y, b.z) => true if upper(a) < lower(b)");
+    counterexample("iand(x, 0) => ixor(undef, undef)");
+}
+
+#[test]
+fn a_condition_that_can_hold_proves_nothing() {
+    let features: String = ('a'..='j').map(|name| format!("has({name}) && ")).collect();
+    for rule in [
+        "fmax(x, #c) => x needs inexact if float_lower(x) == -inf && c * 7.0 == 8641.5".into(),
+        format!(
+            "iadd(x, y) => x if {features}!has(k) || upper(y) == 0; target t {{ features: a, b, c, d, e, f, g, h, i, j, k; }} rule other: ineg(0) => 0"
+        ),
+    ] {
+        let found = finding(&rule);
+        assert!(matches!(found, Finding::Refuted(_) | Finding::Tested { .. }), "{rule}: {found:?}");
+    }
+}

@@ -127,6 +127,11 @@ impl FloatFacts {
         let invalid = spans_zero(self) && !other.is_finite() || spans_zero(other) && !self.is_finite();
         let both = self.either(other);
         let (lower, upper) = (a.min(b).min(c).min(d), a.max(b).max(c).max(d));
+        // A product of doubles can round to a whole number, which would then pass for exact.
+        let is_rounded =
+            bits == 64 && corners.iter().any(|&(a, b)| (a * b).is_finite() && a.mul_add(b, -(a * b)) != 0.0);
+        let widened = |bound: f64, out: f64| if is_rounded { bound + out * bound.abs().min(f64::MAX) } else { bound };
+        let (lower, upper) = (widened(lower, -1e-15), widened(upper, 1e-15));
         Self { lower, upper, may_be_nan: both.may_be_nan || invalid, ..both }.rounded(bits)
     }
 

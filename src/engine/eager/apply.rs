@@ -78,18 +78,19 @@ impl Rewriter<'_> {
             }
             best = Some((saved, plan));
         });
-        let (_, plan) = best?;
+        let (saved, plan) = best?;
         self.applications += 1;
         if self.chain.len() >= MAX_CHAIN || self.applications > MAX_APPLICATIONS || self.endless.is_some() {
-            self.give_up(plan.rule);
+            self.give_up(plan.rule, saved);
             return None;
         }
         self.watcher.allow(plan.rule).then_some(plan)
     }
 
-    /// Reports a chain of rules at its limit, unless it is working its way down a long expression, and so would end.
+    /// Reports rules at their limit if they go in a circle or multiply the code. Others are working their way down a
+    /// long expression, and would end.
     #[cold]
-    fn give_up(&mut self, last: RuleId) {
+    fn give_up(&mut self, last: RuleId, saved: i64) {
         // The first half of the chain may only have led up to the cycle.
         let (func, (earlier, later)) = (&*self.survey.func, self.chain.split_at(self.chain.len() / 2));
         let old_values = |links: &[Link]| -> Vec<Value> {
@@ -97,7 +98,10 @@ impl Rewriter<'_> {
             met.filter(|&value| value.index() < self.made_before_chain && !func[value].is_const()).collect()
         };
         let known = old_values(earlier);
-        if self.chain.len() < MAX_CHAIN || old_values(later).iter().any(|value| !known.contains(value)) {
+        let circles = self.chain.len() >= MAX_CHAIN && old_values(later).iter().all(|value| known.contains(value));
+        let multiplies =
+            self.applications > MAX_APPLICATIONS && saved < 0 && self.rules.compiled.rules[last].expands.is_none();
+        if !circles && !multiplies {
             return;
         }
         let mut rules: Vec<_> = later.iter().map(|link| link.rule).chain([last]).collect();

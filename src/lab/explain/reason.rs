@@ -48,6 +48,7 @@ impl Reason {
                 format!("the condition `{}` does not hold", failed.unwrap_or_default())
             }
             Miss::Indices => "the two uses of its intrinsic differ in their indices or sizes".into(),
+            Miss::MayBeInteger => "a value that the left side only passes on is not known to be a float".into(),
             Miss::NoValue => "a computed constant has no value".into(),
             Miss::Lanes => "the vectors' widths do not fit the right side".into(),
             Miss::NotAvailable => "the right side names a value that does not dominate the phi".into(),

@@ -11,7 +11,7 @@ use crate::ir::{Changed, Cost, Function};
 
 pub static PASS: Pass = Pass {
     name: "simplify_loops",
-    summary: "Merges equal counters and neighbouring exits, and tests at the end of loops that are sure to be entered",
+    summary: "Merges equal counters and neighbouring exits, drops idle exits, and tests at the end of loops that are sure to be entered",
     options: &[OptionSpec {
         name: "limit",
         summary: "The most that the code between two merged exits may cost",

@@ -168,6 +168,13 @@ impl Mismatch {
         !want.marks.contains(Marks::INEXACT) && self.is_slight() && floats(want, got).is_some_and(is_rounded)
     }
 
+    /// Whether the second shader has no number where the first has one, as when a guard is gone. Its own rounding is
+    /// then no excuse.
+    pub fn is_lost_number(&self) -> bool {
+        let Self::Event(AtEvent { want, got, .. }) = *self else { return false };
+        floats(want, got).is_some_and(|(a, b)| a.is_finite() && b.is_nan())
+    }
+
     /// Whether disturbing the rounding of a run changes it in this place too, and by about as much.
     pub fn is_explained_by(&self, plain: &Run, noisy: &Run) -> bool {
         let at = match *self {

@@ -220,7 +220,8 @@ impl Search<'_> {
             let noisy = run(side, Some(noise), false);
             self.spent += work(&noisy, self.size) / 2;
             found.retain(|mismatch| {
-                side == 1 && mismatch.is_lost_exactness() || !mismatch.is_explained_by([before, &after][side], &noisy)
+                side == 1 && (mismatch.is_lost_exactness() || mismatch.is_lost_number())
+                    || !mismatch.is_explained_by([before, &after][side], &noisy)
             });
         }
         if let Some(mismatch) = found.first() {

@@ -165,9 +165,10 @@ impl Model for Claim<'_> {
         self.inputs[index]
     }
 
-    fn undef(&self, side: Side, bits: u8) -> Node {
+    fn undef(&self, side: Side, bits: u8, earlier: usize) -> Node {
         let chosen = self.witness.get().filter(|_| side == Side::Left);
-        self.op(UnsignedResize(bits), &[chosen.unwrap_or(self.junk)])
+        let junk = || if earlier == 0 { self.junk } else { self.formula.variable(64) };
+        self.op(UnsignedResize(bits), &[chosen.unwrap_or_else(junk)])
     }
 
     fn computed(&self, expr: &Expr, lane: u8, bits: u8) -> Node {

@@ -28,7 +28,8 @@ pub trait Model {
     fn domain(&self) -> &Self::Domain;
     fn instance(&self) -> &Instance<'_>;
     fn input(&self, index: usize) -> Self::Value;
-    fn undef(&self, side: Side, bits: u8) -> Self::Value;
+    /// `earlier` counts the `undef`s before this one on the right side, from which it may differ.
+    fn undef(&self, side: Side, bits: u8, earlier: usize) -> Self::Value;
     /// If the expression has no value, the model notes that the rule does not apply.
     fn computed(&self, expr: &Expr, lane: u8, bits: u8) -> Self::Value;
     /// Whether all that the domain was asked to require since the last call holds.
@@ -66,7 +67,10 @@ pub trait Model {
             }
             TermKind::Literal(literal) => leaf(self.domain().constant(bits, literal.pattern(bits))),
             TermKind::Computed(expr) => leaf(self.computed(expr, lane, bits)),
-            TermKind::Undef | TermKind::Intrinsic(_) => leaf(self.undef(side, bits)),
+            TermKind::Undef | TermKind::Intrinsic(_) => {
+                let mut undefs = self.instance().rhs.walk().filter(|other| other.kind == TermKind::Undef);
+                leaf(self.undef(side, bits, undefs.position(|other| std::ptr::eq(other, term)).unwrap_or(0)))
+            }
             &TermKind::Lanes(swizzle, count) => operand(0, swizzle.lane(lane.min(count - 1))),
             TermKind::Phi(PhiView::Gate) => select(self, [operand(0, 0), operand(1, lane), operand(2, lane)]),
             TermKind::Gather | TermKind::Phi(_) => operand(0, lane),
@@ -121,7 +125,7 @@ fn instruction<M: Model + ?Sized>(
         sources.push(values);
     }
     let Some(results) = apply(model.domain(), op, FloatMode::default(), |index, lane| sources[index][lane]) else {
-        return Lane { value: model.undef(side, bits), defined };
+        return Lane { value: model.undef(side, bits, 0), defined };
     };
     require(model.take_required());
     let mut value = results[usize::from(lane).min(results.len() - 1)];

@@ -17,6 +17,11 @@ pub struct Number {
     pub has_value: Node,
 }
 
+fn is_comparison(op: BinaryOp) -> bool {
+    use BinaryOp::*;
+    matches!(op, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
+}
+
 impl Claim<'_> {
     pub(super) fn expression(&self, expr: &Expr, lane: u8) -> Number {
         let formula = &self.formula;
@@ -64,6 +69,12 @@ impl Claim<'_> {
                     formula.all([condition.has_value, self.op(Select, &[condition.node, a.has_value, b.has_value])]);
                 return Number { node: self.choose(condition.node, a.node, b.node), is_float: a.is_float, has_value };
             }
+            // Over the reals a value is finite, but a bound on it need not be.
+            Expr::Binary(op, _)
+                if formula.is_real && is_comparison(op) && self.sets_bound_against_infinity(expr, &operands) =>
+            {
+                plain(formula.variable(1), false)
+            }
             Expr::Binary(op, _) => self.binary(op, operands[0], operands[1].node),
             Expr::Call(builtin @ (Builtin::Min | Builtin::Max), _) => {
                 let (a, b) = (operands[0].node, operands[1].node);
@@ -78,6 +89,15 @@ impl Claim<'_> {
         };
         result.has_value = formula.all(operands.iter().map(|operand| operand.has_value).chain([result.has_value]));
         result
+    }
+
+    fn sets_bound_against_infinity(&self, expr: &Expr, operands: &[Number]) -> bool {
+        let is_infinite = |operand: &Number| {
+            operand.is_float
+                && self.formula.value_of(operand.node).is_some_and(|bits| f64::from_bits(bits as u64).is_infinite())
+        };
+        operands.iter().any(is_infinite)
+            && expr.walk().any(|part| matches!(part, Expr::Fact(Fact::FloatLower | Fact::FloatUpper, _)))
     }
 
     fn integer(&self, value: i128) -> Node {

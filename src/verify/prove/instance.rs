@@ -1,9 +1,9 @@
 //! A rule at one choice of bit sizes and target features: the unit that is tested and proved.
 
-use crate::ir::{AluOp, BaseType, Handle, SideTable};
+use crate::ir::{BaseType, Handle, SideTable};
 use crate::lang::{BinaryOp, BindingId, Expr, Freedoms, Rule, SizeVar, Term, TermKind, UnaryOp};
 
-/// Beyond this many `has(...)` tests in one rule, the rest are only tried both ways together.
+/// Beyond this many `has(...)` tests in one rule, the rest are left for the solver to decide.
 const MAX_SWITCHES: usize = 10;
 
 /// One lane of a variable that matches anything, or any constant.
@@ -68,10 +68,11 @@ impl<'r> Instance<'r> {
             first_inputs,
             named,
         };
-        demand(&rule.lhs, width, &mut instance.widths);
+        let widest = widest(rule).max(width);
+        demand(&rule.lhs, width, widest, &mut instance.widths);
         for term in instance.rhs.walk().filter(|term| matches!(term.kind, TermKind::Lanes(..))) {
             if matches!(term.operands[0].kind, TermKind::Variable(_)) {
-                demand(term, 1, &mut instance.widths);
+                demand(term, 1, widest, &mut instance.widths);
             }
         }
         for (name, term) in rule.lhs.walk().filter_map(|term| Some((term.name?, term))) {
@@ -121,14 +122,14 @@ impl<'r> Instance<'r> {
     pub fn compares_floats(&self) -> bool {
         let lhs = &self.rule.lhs;
         let is_relaxed = !self.needs.is_empty() && self.passes_float_input(lhs);
-        let moves_floats = moves_bits(lhs) && (self.gives_float(&self.rhs) || is_relaxed);
+        let moves_floats = lhs.moves_bits() && (self.gives_float(&self.rhs) || is_relaxed);
         self.bits(lhs.size) >= 16 && (self.gives_float(lhs) || moves_floats)
     }
 
     pub fn gives_float(&self, term: &Term) -> bool {
         match term.kind {
             TermKind::Variable(binding) => self.named[binding].is_some_and(|named| self.gives_float(named)),
-            _ if moves_bits(term) => term.operands.iter().any(|operand| self.gives_float(operand)),
+            _ if term.moves_bits() => term.operands.iter().any(|operand| self.gives_float(operand)),
             _ => term.alu().is_some_and(|op| op.info().result.base == BaseType::Float),
         }
     }
@@ -137,7 +138,7 @@ impl<'r> Instance<'r> {
     pub fn passes_float_input(&self, term: &Term) -> bool {
         match term.kind {
             TermKind::Variable(binding) => self.resolve(binding, 0).is_err_and(|input| self.inputs[input].is_float),
-            _ => moves_bits(term) && term.operands.iter().any(|operand| self.passes_float_input(operand)),
+            _ => term.moves_bits() && term.operands.iter().any(|operand| self.passes_float_input(operand)),
         }
     }
 
@@ -146,14 +147,6 @@ impl<'r> Instance<'r> {
         let sized =
             self.rule.bindings.items().iter().map(|binding| format!("{}@{}", binding.name, self.bits(binding.size)));
         sized.collect::<Vec<_>>().join(", ")
-    }
-}
-
-fn moves_bits(term: &Term) -> bool {
-    match term.kind {
-        TermKind::Alu(op) => op.is_vec() || matches!(op, AluOp::Mov | AluOp::Bcsel | AluOp::B32csel),
-        TermKind::Lanes(..) | TermKind::Gather | TermKind::Phi(_) => true,
-        _ => false,
     }
 }
 
@@ -166,18 +159,31 @@ pub fn own_width(term: &Term) -> Option<u8> {
     }
 }
 
-/// Notes how many lanes each variable has, given that a term has `lanes`.
-fn demand(term: &Term, lanes: u8, widths: &mut SideTable<BindingId, u8>) {
+/// The most lanes that any term of a rule has or picks from.
+fn widest(rule: &Rule) -> u8 {
+    let of_term = |term: &Term| match term.kind {
+        TermKind::Lanes(swizzle, count) => count.max(swizzle.lanes(count).fold(1, u8::max) + 1),
+        TermKind::Alu(op) => {
+            op.info().sources.iter().chain([&op.info().result]).filter_map(|ty| ty.lanes).fold(1, u8::max)
+        }
+        _ => 1,
+    };
+    rule.lhs.walk().chain(rule.rhs.walk()).map(of_term).fold(1, u8::max)
+}
+
+/// Notes how many lanes each variable has, given that a term has `lanes`. What a swizzle picks from may have more
+/// lanes than it names, and the rule may read those elsewhere, so it gets the `widest`.
+fn demand(term: &Term, lanes: u8, widest: u8, widths: &mut SideTable<BindingId, u8>) {
     if let Some(binding) = term.binding() {
         widths[binding] = widths[binding].max(lanes);
     }
     for (index, operand) in term.operands.iter().enumerate() {
         let lanes = match term.kind {
             TermKind::Alu(op) => op.info().sources[index].lanes.unwrap_or(lanes),
-            TermKind::Lanes(swizzle, count) => swizzle.lanes(count).fold(1, u8::max) + 1,
+            TermKind::Lanes(..) => widest,
             _ => lanes,
         };
-        demand(operand, lanes, widths);
+        demand(operand, lanes, widest, widths);
     }
 }
 
@@ -192,7 +198,7 @@ fn variants(rule: &Rule) -> Vec<(Expr, Term)> {
     let mut variants = Vec::new();
     for setting in 0..1u32 << switches.len().min(MAX_SWITCHES) {
         let is_on = |expr: &Expr| {
-            switches.iter().position(|&switch| switch == expr).map(|at| setting >> at.min(MAX_SWITCHES - 1) & 1 == 1)
+            switches.iter().take(MAX_SWITCHES).position(|&switch| switch == expr).map(|at| setting >> at & 1 == 1)
         };
         let (mut condition, mut rhs) = (rule.condition.clone().unwrap_or(Expr::Bool(true)), rule.rhs.clone());
         decide(&mut condition, &is_on);

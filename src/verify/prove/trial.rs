@@ -242,8 +242,9 @@ impl Model for Concrete<'_> {
         Tracked::int(self.instance.inputs[index].bits, self.sample.inputs[index])
     }
 
-    fn undef(&self, side: Side, bits: u8) -> Tracked {
-        Tracked::int(bits, if side == Side::Left { self.witness.get() } else { self.sample.junk })
+    fn undef(&self, side: Side, bits: u8, earlier: usize) -> Tracked {
+        let junk = self.sample.junk ^ self.sample.seed.wrapping_mul(earlier as u64);
+        Tracked::int(bits, if side == Side::Left { self.witness.get() } else { junk })
     }
 
     fn computed(&self, expr: &Expr, lane: u8, bits: u8) -> Tracked {
