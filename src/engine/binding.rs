@@ -7,6 +7,7 @@ use super::terms::{Form, Operand, Terms};
 use super::watch::Miss;
 use crate::ir::{BaseType, Flags, Handle, Op, Target, bit_mask};
 use crate::lang::{BindingId, Environment, Expr, Fact, Scalar, SizeVar};
+use crate::semantics::{float_value, largest_finite, smallest_normal};
 
 /// One match of a rule's left side. Expressions see one lane of it.
 pub struct Match<'a, T: Terms> {
@@ -52,7 +53,13 @@ impl<T: Terms> Match<'_, T> {
         let is_float = |&binding: &BindingId| {
             let operand = self.terms.underlying(self.at(pattern.register_of(binding)));
             let gives_float = |node| matches!(self.terms.form(node), Form::Op(Op::Alu(op), _) if op.info().result.base == BaseType::Float);
+            let bits = operand.shape.bits;
+            let is_ordinary = |pattern| {
+                pattern == 0
+                    || (smallest_normal(bits)..=largest_finite(bits)).contains(&float_value(pattern, bits).abs())
+            };
             self.terms.nodes(operand.id).any(gives_float)
+                || operand.lanes().all(|lane| self.terms.constant(operand.id, lane).is_some_and(is_ordinary))
         };
         if !self.compiled.must_be_floats.iter().all(is_float) {
             return Err(Miss::MayBeInteger);

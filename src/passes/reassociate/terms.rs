@@ -1,7 +1,7 @@
 //! Products of values and constants, and the arithmetic that they are done in.
 
 use crate::ir::{Handle, Src, Value, bit_mask, handle, sign_extend};
-use crate::semantics::{float_pattern, float_value};
+use crate::semantics::{epsilon, float_pattern, float_value};
 use smallvec::SmallVec;
 
 handle!(pub SumId);
@@ -129,7 +129,8 @@ impl Ring {
         if self.is_float { constant ^ 1 << (self.bits - 1) } else { constant.wrapping_neg() & bit_mask(self.bits) }
     }
 
-    /// The product or sum of two constants, unless it would leave the range of normal floats.
+    /// The product or sum of two constants, unless it would leave the range of normal floats, or lose a tiny addend that
+    /// may be there to keep a divisor from zero.
     pub fn combined(self, a: u64, b: u64, multiplies: bool) -> Option<u64> {
         if !self.is_float {
             return Some(if multiplies { a.wrapping_mul(b) } else { a.wrapping_add(b) } & bit_mask(self.bits));
@@ -137,7 +138,10 @@ impl Ring {
         let (a, b) = (float_value(a, self.bits), float_value(b, self.bits));
         let exact = if multiplies { a * b } else { a + b };
         let range = if self.bits == 16 { 1e-4..6e4 } else { 1e-30..1e30 };
-        (range.contains(&exact.abs()) || exact == 0.0 && !multiplies).then(|| float_pattern(exact, self.bits))
+        let (small, large) = (a.abs().min(b.abs()), a.abs().max(b.abs()));
+        let is_lost = !multiplies && small > 0.0 && small < 8.0 * epsilon(self.bits) * large;
+        (!is_lost && range.contains(&exact.abs()) || exact == 0.0 && !multiplies)
+            .then(|| float_pattern(exact, self.bits))
     }
 
     /// Multiplies a term by a constant of either sign.
