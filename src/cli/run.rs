@@ -73,6 +73,9 @@ pub fn run(args: Args) -> Outcome {
     };
     let execution = execute(&shader, &library.target, &options, args.trace.then_some(&mut trace));
     traced?;
+    if !execution.misfits.is_empty() {
+        return Err(format!("--set: {}", execution.misfits.join("; ")).into());
+    }
     print(&execution.to_string())?;
     execution.unread.iter().for_each(|name| note(&format!("warning: this run read nothing called `{name}`\n")));
     match execution.failure() {

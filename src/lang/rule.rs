@@ -1,6 +1,6 @@
 //! A checked rule: what the engine, the prover and the exporter all start from.
 
-use super::{Expr, Span};
+use super::{Expr, Span, spelling};
 use crate::ir::{AluOp, BaseType, Flags, Intrinsic, Swizzle, Table, bit_mask, handle};
 use crate::semantics::float_pattern;
 use std::fmt;
@@ -254,6 +254,11 @@ impl Rule {
     /// The name that all the instances of a line share, such as `integer.idempotent`.
     pub fn full_name(&self) -> String {
         format!("{}.{}", self.group, self.name)
+    }
+
+    /// That name as a pipeline must spell it.
+    pub fn path(&self) -> String {
+        format!("{}.{}", spelling(&self.group), spelling(&self.name))
     }
 
     /// What `sets` can name.

@@ -31,13 +31,13 @@ fn search(paths: &[PathBuf]) -> Vec<(PathBuf, Option<String>)> {
     let (mut found, mut seen) = (Vec::new(), Vec::new());
     for root in paths {
         let entries = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        // Editors keep their lock and backup files under names that start with a dot.
-        for entry in
-            entries.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
-        {
+        let is_rules = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rules"));
+        let mut is_empty = true;
+        for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
             match entry {
-                Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) if entry.depth() > 0 && entry.path().extension().is_none_or(|ext| ext != "rules") => {}
+                Ok(entry) if entry.file_type().is_dir() => continue,
+                Ok(entry) if entry.depth() > 0 && !is_rules(entry.path()) => continue,
+                Err(error) if error.depth() > 0 && error.path().is_some_and(is_hidden) => continue,
                 Ok(entry) => {
                     let identity = fs::canonicalize(entry.path()).unwrap_or_else(|_| entry.path().into());
                     if !seen.contains(&identity) {
@@ -50,9 +50,18 @@ fn search(paths: &[PathBuf]) -> Vec<(PathBuf, Option<String>)> {
                     found.push((error.path().unwrap_or(root).to_owned(), Some(cause)));
                 }
             }
+            is_empty = false;
+        }
+        if is_empty {
+            found.push((root.clone(), Some("the folder has no `*.rules` file".into())));
         }
     }
     found
+}
+
+/// Editors and file managers keep their own files under names that start with a dot.
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 impl Source {

@@ -40,6 +40,8 @@ pub struct Execution {
     pub cost: u64,
     /// The names among the given inputs that were never read.
     pub unread: Vec<String>,
+    /// Why given inputs did not fit their places. The run did not have the inputs that were meant if there are any.
+    pub misfits: Vec<String>,
 }
 
 /// `trace` is given a line for each result, with values numbered as the printer numbers them.
@@ -80,7 +82,8 @@ pub fn execute(
     );
     let blocks = shader.bodies().flat_map(|(id, func)| func.blocks().map(move |block| (id, func, block)));
     let cost = blocks.map(|(id, func, block)| run.visits[id][block] * target.block_cost(func, block)).sum();
-    Execution { run, cost, unread: options.given.keys().filter(|&name| !inputs.used.contains(name)).cloned().collect() }
+    let unread = options.given.keys().filter(|&name| !inputs.used.contains(name)).cloned().collect();
+    Execution { run, cost, unread, misfits: inputs.misfits.into_iter().collect() }
 }
 
 fn trace_line(

@@ -203,7 +203,7 @@ fn branches_on_wide_booleans_are_optimized() {
 
 #[test]
 fn a_bracket_in_a_name_need_not_be_closed() {
-    for (signature, name) in [("operator< (32 a->b)", "operator<"), ("f (32 g(vf3;)", "f")] {
+    for (signature, name) in [("operator< (32 a->b)", "operator<"), ("f (32 g(vf3;)", "f"), ("a//b (32 c)", "a//b")] {
         let source = format!(
             "decl_function {signature}\nimpl {name}{{// empty\n}}\nimpl main {{\n32 %a = undefined\ncall {name} %a // a -> b\n}}\n"
         );

@@ -37,10 +37,10 @@ impl Contest<'_> {
         comparison
     }
 
-    /// The candidate's rules that the baseline does not have, word for word.
+    /// The candidate's rules that the baseline does not have, word for word, in any group.
     pub fn new_rules(&self) -> impl Iterator<Item = RuleId> {
-        fn wording<'l>(library: &'l Library, rule: &'l Rule) -> (&'l str, &'l str, &'l str) {
-            (&rule.group, library.text(rule.span), &rule.instance)
+        fn wording<'l>(library: &'l Library, rule: &'l Rule) -> (Vec<&'l str>, &'l str) {
+            (library.text(rule.span).split_whitespace().collect(), &rule.instance)
         }
         let (old, new) = (self.baseline.library, self.candidate.library);
         let known: FxHashSet<_> = old.rules.items().iter().map(|rule| wording(old, rule)).collect();

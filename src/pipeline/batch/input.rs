@@ -2,6 +2,7 @@
 
 use super::Failure;
 use crate::text::{Dumps, LogError};
+use rustc_hash::FxHashSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -33,7 +34,7 @@ impl Input {
     }
 }
 
-/// The files that `paths` name, with each folder's `*.nir` files in name order.
+/// The files that `paths` name, with each folder's `*.nir` files in name order. A path that comes twice counts once.
 ///
 /// A folder of results, `excluded`, is not searched where it lies inside another. A file that cannot be opened is
 /// listed all the same, so that it fails in its turn and stops nothing.
@@ -52,7 +53,11 @@ pub fn discover(paths: &[PathBuf], excluded: Option<&Path>) -> Result<Vec<Input>
             continue;
         }
         let count = inputs.len();
-        let is_nir = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("nir"));
+        // macOS keeps a file's attributes in `._NAME`, and Emacs its lock in `.#NAME`.
+        let is_nir = |path: &Path| {
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("nir"))
+                && !path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.', b'_' | b'#', ..]))
+        };
         for entry in
             walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_searched)
         {
@@ -70,6 +75,8 @@ pub fn discover(paths: &[PathBuf], excluded: Option<&Path>) -> Result<Vec<Input>
             return Err(Failure::other(root, "the folder has no `*.nir` file; a log must be named on its own"));
         }
     }
+    let mut seen = FxHashSet::default();
+    inputs.retain(|input| seen.insert(std::path::absolute(&input.path).unwrap_or_else(|_| input.path.clone())));
     Ok(inputs)
 }
 

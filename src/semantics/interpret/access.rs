@@ -2,6 +2,7 @@
 
 use super::action::{Action, Direction, Place, Transfer};
 use super::address::{Address, Space, footprint, mix, stride};
+use super::given::{Extent, Holds};
 use super::invocation::{Event, Writes};
 use super::machine::{Frame, Machine};
 use super::pointer::{aliased_root, space_of};
@@ -32,6 +33,13 @@ impl Machine<'_, '_, '_> {
             Place::Texel { .. } => (Space::Image, 8),
             Place::Offset { space: space @ (Space::Input | Space::Output), .. } => (space, footprint(bits).max(4)),
             Place::Offset { space, .. } => (space, footprint(bits)),
+        };
+        let extent = if let Place::Offset { .. } = transfer.place { Extent::Bytes(step) } else { Extent::Lanes(width) };
+        let holds = match typed {
+            _ if is_float => Holds::Floats,
+            // Loose code has no stage, and the types of its inputs are only guessed.
+            Some(_) if self.inputs.hints.stage != Stage::Other => Holds::Integers,
+            _ => Holds::Either,
         };
         let is_in_buffer = target.is_some_and(|deref| deref.modes.intersects(Modes::SSBO | Modes::UBO | Modes::GLOBAL));
         // Mesa's code motion takes reorderable loads out of their guards. A reference run notes them all.
@@ -82,7 +90,7 @@ impl Machine<'_, '_, '_> {
                     }
                     Direction::Load => {
                         let given =
-                            name.as_ref().and_then(|name| self.inputs.given_for(name, component, bits, is_float));
+                            name.as_ref().and_then(|name| self.inputs.given_for(name, extent, component, bits, holds));
                         self.load(spot, lane, given)
                     }
                 };
@@ -140,7 +148,8 @@ impl Machine<'_, '_, '_> {
 
     pub(super) fn system(&mut self, name: &str, component: usize, lane: usize, bits: u8) -> Tracked {
         let made_up = self.inputs.system(name, component, lane, bits);
-        self.inputs.given_for(name, component, bits, made_up.marks.contains(Marks::FLOAT)).unwrap_or(made_up)
+        let holds = if made_up.marks.contains(Marks::FLOAT) { Holds::Floats } else { Holds::Either };
+        self.inputs.given_for(name, Extent::Unknown, component, bits, holds).unwrap_or(made_up)
     }
 
     fn may_change(&self, spot: Spot) -> bool {

@@ -7,17 +7,14 @@ use super::address::{Address, mix};
 use super::seed::{Change, Seed};
 use super::style::{Style, fraction};
 use super::system::volume;
-use super::{Cells, Hints, Tracked};
+use super::{Cells, Given, Hints, Tracked};
 use crate::ir::Stage;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
 /// The invocations of a run are the bits of a `u32`.
 pub const MAX_INVOCATIONS: usize = 32;
-
-/// Inputs set by the user: for a place such as `light.color`, the text of each lane.
-pub type Given = IndexMap<String, Vec<String>>;
 
 /// The world that one or more runs see.
 pub struct Inputs<'a> {
@@ -34,6 +31,8 @@ pub struct Inputs<'a> {
     pub given: Given,
     /// The names in `given` that a run has read.
     pub used: IndexSet<String>,
+    /// Why given values did not fit their places.
+    pub misfits: IndexSet<String>,
 }
 
 impl<'a> Inputs<'a> {
@@ -43,8 +42,20 @@ impl<'a> Inputs<'a> {
         // Where invocations cannot see each other, one each of several seeds shows more than a quad of one seed.
         let needs_quad = hints.crosses_lanes || base < Style::PLAIN / 2 || mix(base, 0).is_multiple_of(8);
         let (invocations, alias_buffers) = (if needs_quad { 4 } else { 1 }, base % 3 == 2);
-        let (memory, results, given, used) = Default::default();
-        Self { hints, seed, base: Style::new(base), changes, memory, results, invocations, alias_buffers, given, used }
+        let (memory, results, given, used, misfits) = Default::default();
+        Self {
+            hints,
+            seed,
+            base: Style::new(base),
+            changes,
+            memory,
+            results,
+            invocations,
+            alias_buffers,
+            given,
+            used,
+            misfits,
+        }
     }
 
     pub(super) fn lanes(&self) -> usize {
@@ -110,22 +121,6 @@ impl<'a> Inputs<'a> {
     /// The result of something that is not modelled. It keeps the type that was first guessed for it.
     pub(super) fn result(&self, key: u64, bits: u8, is_float: bool) -> Tracked {
         self.remember(key, bits, || self.value(key, bits, is_float, false))
-    }
-
-    /// The value that the user gave for a lane of a place, or for an element `name[i]` of what they named.
-    pub(super) fn given_for(&mut self, name: &str, lane: usize, bits: u8, is_float: bool) -> Option<Tracked> {
-        let element =
-            || name.strip_suffix(']')?.rsplit_once('[').and_then(|(whole, at)| Some((whole, at.parse().ok()?)));
-        let (name, lane) = if self.given.contains_key(name) { (name, lane) } else { element()? };
-        let text = self.given.get(name)?.get(lane)?.as_str();
-        let value = match (text, text.strip_prefix("0x")) {
-            ("true" | "false", _) => Tracked::int(bits, (text == "true").into()),
-            (_, Some(hex)) => Tracked::int(bits, u64::from_str_radix(hex, 16).ok()?),
-            _ if bits >= 16 && (is_float || text.parse::<i128>().is_err()) => Tracked::float(bits, text.parse().ok()?),
-            _ => Tracked::int(bits, text.parse::<i128>().ok()? as u64),
-        };
-        self.used.insert(name.into());
-        Some(value)
     }
 
     /// What an `undef` or an unwritten local holds in this run.

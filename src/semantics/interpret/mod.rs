@@ -9,6 +9,7 @@ mod action;
 mod address;
 mod arithmetic;
 mod cells;
+mod given;
 mod hints;
 mod inputs;
 mod invocation;
@@ -26,8 +27,9 @@ mod tracked;
 
 pub use address::{Address, Space};
 pub use cells::Cells;
+pub use given::Given;
 pub use hints::Hints;
-pub use inputs::{Given, Inputs, MAX_INVOCATIONS};
+pub use inputs::{Inputs, MAX_INVOCATIONS};
 pub use invocation::{Event, Fate, Record, Writes};
 pub use outcome::Outcomes;
 pub use program::Program;

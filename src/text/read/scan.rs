@@ -165,11 +165,11 @@ impl<'t> Scanner<'t> {
 
     /// A function's name, which has spaces only inside angle brackets, as in `<T as Shape>::area`.
     pub fn function_name(&mut self) -> &'t str {
-        let text = without_comment(self.rest());
-        let name = Scanner::new(text).balanced([b"<", b">"], |byte| byte.is_ascii_whitespace());
-        // The `<` of `operator<` does not pair with a `>` among the parameters or arguments.
-        let token = Scanner::new(text).token();
-        let name = if token.ends_with(['<', '=']) || name.contains('%') { token } else { name };
+        let name = { *self }.balanced([b"<", b">"], |byte| byte.is_ascii_whitespace());
+        // The `<` of `operator<` does not pair with a `>` among the parameters or arguments, or in a comment.
+        let token = { *self }.token();
+        let name = if token.ends_with(['<', '=']) || name.contains('%') || name.contains("//") { token } else { name };
+        let name = name.find("{//").map_or(name, |brace| &name[..=brace]);
         self.rest = &self.rest()[name.len()..];
         name
     }

@@ -5,7 +5,7 @@ mod shader;
 use super::prove::{Instance, Sample, Sampler, Trial, trial};
 use crate::engine::RuleWatcher;
 use crate::ir::{Flags, Shader};
-use crate::lang::{Arrow, Errors, Example, Expr, Library, Problem, Rule, RuleId, Span};
+use crate::lang::{Arrow, Errors, Example, Expr, Library, Problem, Rule, RuleId, Span, spelling};
 use crate::pipeline::{Observer, Optimizer, RunError, Toolbox};
 use indexmap::{IndexMap, IndexSet};
 use shader::{build, spell};
@@ -78,7 +78,7 @@ impl<'l> Tester<'l> {
         let rule = &example.rule;
         let fail = |message: String| Problem::new(rule.span, message);
         // A group that has only examples cannot be named.
-        let own = optimizers(&mut self.toolbox, &format!("({})", rule.group)).ok();
+        let own = optimizers(&mut self.toolbox, &format!("({})", spelling(&rule.group))).ok();
         for instance in Instance::all(rule, rule.needs) {
             let sample = Sample { inputs: vec![0; instance.inputs.len()], ..Sample::default() };
             let sides = [&rule.lhs, &instance.rhs].map(|side| build(&instance, &sample, side, rule.sets));
@@ -116,8 +116,7 @@ impl<'l> Tester<'l> {
             if rule.arrow != Arrow::OneWay || !is_wanted(rule) {
                 continue;
             }
-            let without =
-                self.toolbox.optimizer(&format!("fixpoint {{ rewrite(-{}.{}); dce; }}", rule.group, rule.name))?;
+            let without = self.toolbox.optimizer(&format!("fixpoint {{ rewrite(-{}); dce; }}", rule.path()))?;
             let mut others = Fired::default();
             if ids.iter().all(|&id| self.is_covered(&self.library.rules[id], &without, &mut others)) {
                 found.push((ids[0], others));

@@ -24,7 +24,7 @@ impl Observer for Counter {}
 pub fn check(library: &Library, id: RuleId) -> Finding {
     let rule = &library.rules[id];
     let optimizers = Toolbox::new(library).and_then(|mut toolbox| {
-        let alone = format!("rewrite({0}.{1}); saturate({0}.{1})", rule.group, rule.name);
+        let alone = format!("rewrite({0}); saturate({0})", rule.path());
         Ok((toolbox.optimizer("vars_to_ssa")?, toolbox.optimizer(&alone)?.validating(true)))
     });
     let (prepare, alone) = match optimizers {

@@ -108,23 +108,6 @@ fn names_stay_text_in_the_page() {
 }
 
 #[test]
-fn no_command_writes_over_a_rule_file() {
-    let desk = Desk::new().with("my.rules", "rule zero: iadd(x, 0) => x;").with("x.nir", "32 %y = ineg %x\n");
-    desk.run("mkdir mine; mv my.rules mine");
-    for command in [
-        "export-mesa mine/my.rules -o mine/my.rules",
-        "--add mine x.nir -o mine/my.rules",
-        "--rules mine x.nir --stats new/../mine/my.rules",
-        "reduce --add mine x.nir -o mine/my.rules -- true",
-        "search --add mine x.nir --budget 3 -o mine/my.rules",
-        "compare --base-add mine x.nir --json mine/my.rules",
-    ] {
-        desk.refuses(&format!("ruleopt {command}"), "would replace an input");
-    }
-    desk.refuses("ruleopt x.nir -o new/../y.nir --stats y.nir", "would replace a shader");
-}
-
-#[test]
 fn bad_input_is_reported_and_nothing_is_overwritten() {
     let desk = Desk::new().with("bad.nir", "32 %0 = iadd %1\n");
     let [report, errors] = desk.expect(2, "ruleopt compare bad.nir examples/shaders");

@@ -1,5 +1,6 @@
 //! `compare`, `explain` and `search`, run from a shell as a user would.
 
+mod arguments;
 mod compare;
 mod explain;
 mod search;
