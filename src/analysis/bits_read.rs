@@ -37,7 +37,7 @@ fn source_bits(func: &Function, value: Value, op: AluOp, index: usize, wanted: u
         if let crate::ir::Op::Const(pattern) = func[func.arg(value, index)].op { Some(pattern) } else { None }
     };
     let count = || constant(1).map(|count| count % u64::from(bits));
-    let up_to_highest = bit_mask(64 - wanted.leading_zeros() as u8);
+    let up_to_highest = bit_mask(wanted.bit_width() as u8);
     let field = |offset: u64, width: u64| {
         (width < 32 && offset.checked_add(width)? <= bits.into()).then(|| bit_mask(width as u8) << (offset % 64))
     };

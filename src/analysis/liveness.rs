@@ -19,11 +19,11 @@ struct Ends {
 #[derive(Clone, Default)]
 struct Transfer {
     /// The phis come first.
-    defs: SmallVec<[u32; 4]>,
+    defs: SmallVec<u32, 4>,
     /// The values from other blocks that this one uses.
-    uses: SmallVec<[u32; 4]>,
+    uses: SmallVec<u32, 4>,
     /// What the phis of the successors take from this block.
-    feeds: SmallVec<[u32; 4]>,
+    feeds: SmallVec<u32, 4>,
 }
 
 #[derive(Clone, Debug)]

@@ -103,8 +103,8 @@ impl<'a> SimpleLoop<'a> {
     }
 
     /// The exits that constants keep shut until another is taken, within `limit` trips.
-    pub fn idle_exits(&self, mode: FloatMode, limit: u32) -> SmallVec<[Exit; 2]> {
-        let mut idle: SmallVec<[Exit; 2]> = self.exits().take(MAX_SLICE).collect();
+    pub fn idle_exits(&self, mode: FloatMode, limit: u32) -> SmallVec<Exit, 2> {
+        let mut idle: SmallVec<Exit, 2> = self.exits().take(MAX_SLICE).collect();
         let trips = self.run_tests(mode, limit, |undecided| idle.retain(|exit| *exit != undecided));
         let Some(Trips { exit: taken, .. }) = trips else { return SmallVec::new() };
         // Hardware may round a float counter otherwise, and make one more trip.
@@ -113,17 +113,17 @@ impl<'a> SimpleLoop<'a> {
             let slice = self.slice(&[exit]);
             slice.len() < MAX_SLICE && !slice.iter().any(is_float)
         };
-        idle.retain(|&mut exit| exit != taken && is_exact(exit) && is_exact(taken));
+        idle.retain(|&exit| exit != taken && is_exact(exit) && is_exact(taken));
         idle
     }
 
     fn run_tests(&self, mode: FloatMode, limit: u32, mut note_undecided: impl FnMut(Exit)) -> Option<Trips> {
         let func = self.func;
-        let exits: SmallVec<[Exit; 2]> = self.exits().take(MAX_SLICE).collect();
+        let exits: SmallVec<Exit, 2> = self.exits().take(MAX_SLICE).collect();
         let counters = self.counters(&exits);
         let lane_of = |lane: Lane, value| Lane { value, ..lane };
         let start = |&lane: &Lane| evaluate(func, mode, lane_of(lane, self.initial(lane.value)), |_| Assumed::Nothing);
-        let mut state: SmallVec<[Option<u64>; 4]> = counters.iter().map(start).collect();
+        let mut state: SmallVec<Option<u64>, 4> = counters.iter().map(start).collect();
         let mut is_exact = self.cfg.preds(func[self.repeat].after()).len() == exits.len();
         for count in 0..=limit {
             let value_of = |lane: Lane| {
@@ -172,7 +172,7 @@ impl<'a> SimpleLoop<'a> {
     }
 
     /// The lanes of the header phis that the exits' tests depend on.
-    fn counters(&self, exits: &[Exit]) -> SmallVec<[Lane; 4]> {
+    fn counters(&self, exits: &[Exit]) -> SmallVec<Lane, 4> {
         let phis = self.slice(exits).into_iter().filter(|&value| self.is_header_phi(value));
         phis.flat_map(|value| (0..self.func[value].shape.lanes).map(move |index| Lane { value, index })).collect()
     }
@@ -182,9 +182,9 @@ impl<'a> SimpleLoop<'a> {
     }
 
     /// The values that the exits' tests depend on.
-    fn slice(&self, exits: &[Exit]) -> SmallVec<[Value; 16]> {
+    fn slice(&self, exits: &[Exit]) -> SmallVec<Value, 16> {
         let func = self.func;
-        let mut slice: SmallVec<[Value; 16]> = exits.iter().map(|exit| func[exit.branch].condition).collect();
+        let mut slice: SmallVec<Value, 16> = exits.iter().map(|exit| func[exit.branch].condition).collect();
         let mut done = 0;
         while let Some(&value) = slice.get(done).filter(|_| done < MAX_SLICE) {
             done += 1;
@@ -208,7 +208,7 @@ impl<'a> SimpleLoop<'a> {
 struct Ranges<'a> {
     func: &'a Function,
     leaves: &'a mut FactTable,
-    counters: SmallVec<[(Lane, Facts); 2]>,
+    counters: SmallVec<(Lane, Facts), 2>,
     steps: usize,
 }
 
@@ -223,7 +223,7 @@ impl Ranges<'_> {
             Op::Alu(op) if op.is_per_lane() && self.steps > 0 => {
                 self.steps -= 1;
                 let operands = func.srcs(value).iter().map(|&src| self.of(Lane::of(src, index)));
-                let operands: SmallVec<[Facts; 3]> = operands.collect();
+                let operands: SmallVec<Facts, 3> = operands.collect();
                 let derived = || Facts::of_result(op, func[value].shape.bits, &|index: usize| operands[index]);
                 compare(op, &operands).map(|truth| Facts::constant(truth.into(), 1)).or_else(derived).unwrap_or(unknown)
             }

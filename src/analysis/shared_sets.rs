@@ -93,7 +93,7 @@ impl SharedSets {
 
     /// The members of `a` that are not in `b`, in order. What the two share is not looked at.
     pub fn difference(&self, a: Set, b: Set) -> impl Iterator<Item = u32> {
-        let mut pending = SmallVec::<[_; 16]>::from_elem((self.height, 0, a, b), 1);
+        let mut pending = SmallVec::<_, 16>::from([(self.height, 0, a, b)]);
         let (mut first, mut word) = (0, 0u64);
         std::iter::from_fn(move || {
             while word == 0 {

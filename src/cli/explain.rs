@@ -43,7 +43,7 @@ pub struct Args {
 }
 
 fn block_position(text: &str) -> Result<usize, &'static str> {
-    text.strip_prefix('b').unwrap_or(text).parse().map_err(|_| "expected a block, such as b0")
+    text.trim_prefix('b').parse().map_err(|_| "expected a block, such as b0")
 }
 
 pub fn run(args: Args) -> Outcome {

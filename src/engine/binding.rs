@@ -66,7 +66,7 @@ impl<T: Terms> Match<'_, T> {
         }
         let kind =
             |register: Register| (self.registers[register.index()].indices, self.terms.shape(self.at(register).id));
-        if pattern.twin_intrinsics().all(|(a, b)| kind(a) == kind(b)) { Ok(()) } else { Err(Miss::Indices) }
+        pattern.twin_intrinsics().all(|(a, b)| kind(a) == kind(b)).ok_or(Miss::Indices)
     }
 
     /// Whether what matched only refines the root, so that nothing made from it can be equal to that.

@@ -5,7 +5,7 @@ use crate::ir::{AluOp, FloatMode, Shape};
 use crate::semantics::{MAX_LANE_SOURCES, fold, fold_lane};
 use smallvec::SmallVec;
 
-type Lanes = SmallVec<[u64; 4]>;
+type Lanes = SmallVec<u64, 4>;
 
 /// The lanes of the result, if every operand is a constant and the result is defined.
 pub fn fold_operands<T: Terms>(

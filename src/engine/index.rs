@@ -67,7 +67,7 @@ pub struct State {
     /// Whether those of a commutative opcode are worth trying both ways round.
     pub swaps: bool,
     /// The rules whose left side ends here, each with its pattern.
-    pub rules: SmallVec<[(RuleId, Patterns); 2]>,
+    pub rules: SmallVec<(RuleId, Patterns), 2>,
     pub probes: Vec<Probe>,
 }
 
@@ -257,7 +257,7 @@ impl Index {
             },
             TermKind::Literal(literal) => {
                 let keys = rule.sizes[term.size].iter().map(|bits| (literal.pattern(bits), bits));
-                probe.literal_edge(&keys.collect::<SmallVec<[_; 5]>>(), fresh)
+                probe.literal_edge(&keys.collect::<SmallVec<_, 5>>(), fresh)
             }
             TermKind::Undef => edge(&mut probe.specials, Special::Undef, fresh),
             TermKind::Gather => edge(&mut probe.specials, Special::Gather, fresh),

@@ -5,7 +5,7 @@
 
 use crate::ir::{AluOp, Handle, Intrinsic};
 use crate::lang::{BindingId, BitSizes, Rule, SizeVar, Term, TermKind};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Register(u8);
@@ -86,15 +86,15 @@ pub enum Size {
 pub struct Pattern<'l> {
     /// In pre-order, which is the order of matching.
     pub slots: Vec<Slot<'l>>,
-    pub opened: SmallVec<[Opened; 4]>,
-    pub size_checks: SmallVec<[SizeCheck; 5]>,
+    pub opened: SmallVec<Opened, 4>,
+    pub size_checks: SmallVec<SizeCheck, 5>,
     /// Whether every term is as wide as the root.
     pub has_one_width: bool,
     /// Whether a variable stands both in the root's lanes and in those of a dot product, a swizzle or the like. A rule
     /// describes one lane of its root, so that variable is a scalar, and must not be matched to a vector's lanes.
     pub needs_scalar_root: bool,
-    sizes: SmallVec<[Size; 8]>,
-    bindings: SmallVec<[Option<Register>; 8]>,
+    sizes: SmallVec<Size, 8>,
+    bindings: SmallVec<Option<Register>, 8>,
 }
 
 impl<'l> Pattern<'l> {
@@ -106,9 +106,9 @@ impl<'l> Pattern<'l> {
             has_one_width: true,
             needs_scalar_root: rule.lhs.alu().is_some_and(AluOp::is_per_lane) && mixes_lanes(rule),
             sizes: rule.sizes.items().iter().map(|sizes| Size::Fixed(sizes.single().unwrap_or(32))).collect(),
-            bindings: smallvec![None; rule.bindings.len()],
+            bindings: std::iter::repeat_n(None, rule.bindings.len()).collect(),
         };
-        let mut stack: SmallVec<[_; 8]> = smallvec![(&rule.lhs, Register::ROOT, false)];
+        let mut stack: SmallVec<_, 8> = SmallVec::from([(&rule.lhs, Register::ROOT, false)]);
         let mut free = 1;
         while let Some((term, register, is_typed)) = stack.pop() {
             if let Some(binding) = term.binding() {
@@ -163,7 +163,7 @@ impl<'l> Pattern<'l> {
 
 fn mixes_lanes(rule: &Rule) -> bool {
     /// Notes each variable among those in the root's lanes, or among the others.
-    fn sort(term: &Term, is_apart: bool, found: &mut [SmallVec<[BindingId; 8]>; 2]) {
+    fn sort(term: &Term, is_apart: bool, found: &mut [SmallVec<BindingId, 8>; 2]) {
         found[usize::from(is_apart)].extend(term.binding());
         if let TermKind::Computed(expr) = &term.kind {
             found[usize::from(is_apart)].extend(expr.bindings());

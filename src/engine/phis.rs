@@ -4,7 +4,7 @@ use super::survey::Survey;
 use crate::ir::{Arm, Construct, LanesId, Link, Op, Value};
 use crate::lang::PhiView;
 use rustc_hash::FxBuildHasher;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::hash::BuildHasher;
 
 /// Most functions have no more, so their table need not grow.
@@ -21,19 +21,17 @@ enum Incoming {
 }
 
 impl Survey<'_> {
-    pub fn phi_operands(&self, phi: Value, view: PhiView) -> Option<SmallVec<[Value; 3]>> {
+    pub fn phi_operands(&self, phi: Value, view: PhiView) -> Option<SmallVec<Value, 3>> {
         // The views hold for a phi as a whole, at its own place.
         if self.homes[phi].is_some() {
             return None;
         }
         Some(match (view, self.func[self.block].prev()) {
-            (PhiView::Common { or_self, or_undef }, _) => {
-                smallvec![self.common_source(phi, or_self, or_undef)?]
-            }
-            (PhiView::Twin, _) => smallvec![self.twin(phi)?],
+            (PhiView::Common { or_self, or_undef }, _) => SmallVec::from([self.common_source(phi, or_self, or_undef)?]),
+            (PhiView::Twin, _) => SmallVec::from([self.twin(phi)?]),
             (PhiView::Gate, Link::Construct(Construct::If(branch))) => {
                 let arm = |arm| self.func.phi_source(phi, self.func[branch].arm(arm).last);
-                smallvec![self.func[branch].condition, arm(Arm::Then)?, arm(Arm::Else)?]
+                SmallVec::from([self.func[branch].condition, arm(Arm::Then)?, arm(Arm::Else)?])
             }
             (PhiView::Gate, _) => return None,
         })
@@ -70,7 +68,7 @@ impl Survey<'_> {
         let other = *(self.func[self.block].phis[0] != phi).then(|| self.phis.get(&self.phi_hash(phi)))??;
         let keys = |phi| {
             let keys = self.func.srcs(phi).iter().map(|src| (src.pred, self.incoming(phi, src.value)));
-            let mut keys: SmallVec<[_; 2]> = keys.collect();
+            let mut keys: SmallVec<_, 2> = keys.collect();
             keys.sort_unstable();
             keys
         };

@@ -227,7 +227,7 @@ impl Terms for Survey<'_> {
         self.uses.of(id)
     }
 
-    fn phi(&self, phi: Value, view: PhiView) -> Option<SmallVec<[Value; 3]>> {
+    fn phi(&self, phi: Value, view: PhiView) -> Option<SmallVec<Value, 3>> {
         self.phi_operands(phi, view)
     }
 

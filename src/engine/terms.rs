@@ -77,7 +77,7 @@ pub trait Terms {
     }
 
     /// The operands of a phi in one view, if it fits that view.
-    fn phi(&self, _phi: Self::Id, _view: PhiView) -> Option<SmallVec<[Self::Id; 3]>> {
+    fn phi(&self, _phi: Self::Id, _view: PhiView) -> Option<SmallVec<Self::Id, 3>> {
         None
     }
 

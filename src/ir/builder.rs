@@ -58,7 +58,7 @@ impl<'a> Builder<'a> {
 
     /// An ALU instruction without flags on whole values. A scalar among vectors is repeated.
     pub fn alu(&mut self, op: AluOp, args: &[Value]) -> Value {
-        let srcs: SmallVec<[Src; 4]> = args.iter().map(|&arg| self.func.whole(arg)).collect();
+        let srcs: SmallVec<Src, 4> = args.iter().map(|&arg| self.func.whole(arg)).collect();
         let lanes = args.iter().map(|&arg| self.func[arg].shape.lanes).max().unwrap_or(1);
         self.alu_swizzled(op, lanes, Flags::empty(), &srcs)
     }
@@ -71,7 +71,7 @@ impl<'a> Builder<'a> {
 
     /// An intrinsic; `shape` is [`Shape::NONE`] if it has no result.
     pub fn intrinsic(&mut self, op: Intrinsic, indices: IndicesId, shape: Shape, args: &[Value]) -> Value {
-        let srcs: SmallVec<[Src; 4]> = args.iter().copied().map(Src::new).collect();
+        let srcs: SmallVec<Src, 4> = args.iter().copied().map(Src::new).collect();
         self.instr(Op::Intrinsic(op, indices), shape, Flags::empty(), &srcs)
     }
 }

@@ -118,7 +118,7 @@ impl<'s> Copier<'s> {
         let instr = self.source[old];
         let op = if let Op::ConstLanes(_) = instr.op {
             let lanes = (0..instr.shape.lanes).filter_map(|lane| self.source.const_lane(old, lane));
-            func.const_op(&lanes.collect::<SmallVec<[u64; 4]>>())
+            func.const_op(&lanes.collect::<SmallVec<u64, 4>>())
         } else {
             instr.op
         };

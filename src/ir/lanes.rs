@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 /// The lanes that are in a mask, in order.
 #[inline]
 pub fn set_lanes(mask: u16) -> impl Iterator<Item = u8> {
-    (0..(u16::BITS - mask.leading_zeros()) as u8).filter(move |lane| mask >> lane & 1 == 1)
+    (0..mask.bit_width() as u8).filter(move |lane| mask >> lane & 1 == 1)
 }
 
 impl Function {
@@ -30,7 +30,7 @@ impl Builder<'_> {
             return whole;
         }
         let srcs = (0..lanes).map(pick).map(|(value, lane)| self.func.lane_source(value, lane));
-        let srcs: SmallVec<[Src; 4]> = srcs.collect();
+        let srcs: SmallVec<Src, 4> = srcs.collect();
         let first = srcs[0].value;
         let is_whole = self.func[first].shape.lanes == lanes
             && srcs.iter().zip(0..).all(|(&src, lane)| src == Src::lane(first, lane));
@@ -59,7 +59,7 @@ impl Builder<'_> {
             let srcs = [Src::new(self.equals(index, lane.into())), Src::new(scalar), Src::lane(vector, lane)];
             Src::new(self.alu_swizzled(AluOp::Bcsel, 1, Flags::empty(), &srcs))
         };
-        let lanes: SmallVec<[Src; 4]> = (0..width).map(choose).collect();
+        let lanes: SmallVec<Src, 4> = (0..width).map(choose).collect();
         self.vec(&lanes)
     }
 }

@@ -64,7 +64,7 @@ impl Function {
         } else {
             self.siblings_from(from.block).any(|block| block == to.block)
         };
-        if in_order { Ok(()) } else { Err(MotionError::NotAStretch) }
+        in_order.ok_or(MotionError::NotAStretch)
     }
 
     /// The innermost loop around a cursor, which must be in the tree.

@@ -23,11 +23,11 @@ impl Function {
     }
 
     /// Where a pointer starts, and the derefs of members and elements that lead from there, in order.
-    pub fn deref_path(&self, pointer: Value) -> (Value, SmallVec<[(Value, Deref); 6]>) {
+    pub fn deref_path(&self, pointer: Value) -> (Value, SmallVec<(Value, Deref), 6>) {
         use DerefKind::{DynamicElement, Element, Member, Wildcard};
         let links = self.deref_chain(pointer).filter(|&(link, _)| !self.is_idle_cast(link));
         let is_step = |deref: Deref| matches!(deref.kind, Member(_) | Element(_) | DynamicElement | Wildcard);
-        let mut steps: SmallVec<[_; 6]> = links.take_while(|&(_, deref)| is_step(deref)).collect();
+        let mut steps: SmallVec<_, 6> = links.take_while(|&(_, deref)| is_step(deref)).collect();
         steps.reverse();
         (self.skip_idle_casts(steps.first().map_or(pointer, |&(first, _)| self.arg(first, 0))), steps)
     }
@@ -53,7 +53,7 @@ impl Builder<'_> {
     ) -> Value {
         let outer = self.func[parent].deref().expect("the parent of a deref is a deref");
         let op = Op::Deref(Deref { kind, modes: outer.modes, ty: types.element(outer.ty).unwrap_or(ty) });
-        let srcs: SmallVec<[Src; 2]> = [parent].into_iter().chain(index).map(Src::new).collect();
+        let srcs: SmallVec<Src, 2> = [parent].into_iter().chain(index).map(Src::new).collect();
         self.instr(op, self.func[parent].shape, Flags::empty(), &srcs)
     }
 

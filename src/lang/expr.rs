@@ -181,7 +181,7 @@ impl Expr {
 
     /// This expression and all below it, in pre-order.
     pub fn walk(&self) -> impl Iterator<Item = &Expr> {
-        let mut stack: smallvec::SmallVec<[&Expr; 8]> = smallvec::smallvec![self];
+        let mut stack: smallvec::SmallVec<&Expr, 8> = smallvec::SmallVec::from([self]);
         std::iter::from_fn(move || {
             let expr = stack.pop()?;
             stack.extend(expr.operands().iter().rev());

@@ -5,10 +5,9 @@ use super::lexer::Token;
 use super::{Problem, SourceId, Span, StepSyntax, did_you_mean};
 use lalrpop_util::{ErrorRecovery, ParseError, lalrpop_mod};
 use logos::Logos;
-use std::convert::Infallible;
 
 lalrpop_mod!(
-    #[allow(clippy::all)]
+    #[allow(clippy::all, unreachable_code)]
     #[rustfmt::skip]
     rules
 );
@@ -20,8 +19,8 @@ const MAX_STATEMENT_OPERATORS: usize = 500;
 const MAX_STATEMENT_TOKENS: usize = 4096;
 
 type Tokens<'s> = Vec<(usize, Token<'s>, usize)>;
-type Failure<'s> = ParseError<usize, Token<'s>, Infallible>;
-type Recovered<'s> = Vec<ErrorRecovery<usize, Token<'s>, Infallible>>;
+type Failure<'s> = ParseError<usize, Token<'s>, !>;
+type Recovered<'s> = Vec<ErrorRecovery<usize, Token<'s>, !>>;
 
 /// The items of a file, as far as they can be read.
 pub fn parse_file<'s>(source: SourceId, text: &'s str, problems: &mut Vec<Problem>) -> Vec<Item<'s>> {
@@ -100,7 +99,7 @@ fn describe(source: SourceId, text: &str, failure: Failure) -> Problem {
     let message = if found.is_empty() { "the text ends too early".into() } else { format!("unexpected `{found}`") };
     let mut problem = Problem::new(Span::new(source, range), message);
     let expected: Vec<&str> = expected.iter().map(|name| name.trim_matches('"')).collect();
-    let keywords = || expected.iter().filter_map(|name| name.strip_prefix('`')?.strip_suffix('`'));
+    let keywords = || expected.iter().filter_map(|name| name.strip_circumfix('`', '`'));
     // Where a name can stand so can any keyword, and listing them, or every operator, would hide what is missing.
     let is_operator =
         |name: &str| !name.starts_with(['a', '`']) && !["(", ")", "{", "}", ",", ";", ":", "=>", "<=>"].contains(&name);

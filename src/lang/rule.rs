@@ -223,7 +223,7 @@ impl Literal {
 impl Term {
     /// This term and all below it, in pre-order.
     pub fn walk(&self) -> impl Iterator<Item = &Term> {
-        let mut stack: smallvec::SmallVec<[&Term; 8]> = smallvec::smallvec![self];
+        let mut stack: smallvec::SmallVec<&Term, 8> = smallvec::SmallVec::from([self]);
         std::iter::from_fn(move || {
             let term = stack.pop()?;
             stack.extend(term.operands.iter().rev());

@@ -14,7 +14,7 @@ pub static PASS: Pass = Pass {
     run: Run::Function(|func, cx, _| scalarize(func, cx)),
 };
 
-type Lanes = SmallVec<[Src; 4]>;
+type Lanes = SmallVec<Src, 4>;
 
 /// How many vectors in a row a lane is followed through. Copy propagation does the rest.
 const MAX_GATHERS: usize = 4;

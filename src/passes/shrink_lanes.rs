@@ -22,7 +22,7 @@ pub fn shrink_lanes(func: &mut Function, cx: &mut Context) -> Changed {
     let (read, mut edits) = (lanes_read(func), Edits::default());
     for (block, value) in wide {
         let (shape, source) = (func[value].shape, func.arg(value, 0));
-        let kept: SmallVec<[u8; 4]> = set_lanes(read[value] & shape.lane_mask()).collect();
+        let kept: SmallVec<u8, 4> = set_lanes(read[value] & shape.lane_mask()).collect();
         let count = kept.len() as u8;
         if count == shape.lanes || AluOp::vec(count).is_none() {
             continue;

@@ -82,7 +82,7 @@ pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
 
 /// Whether two accesses may name one output, without which there is nothing to save.
 fn repeats_an_output(func: &Function, intrinsics: &[(Block, Value)]) -> bool {
-    let mut named = SmallVec::<[DerefKind; 16]>::new();
+    let mut named = SmallVec::<DerefKind, 16>::new();
     let is_output = |pointer: &Value| func[*pointer].deref().is_some_and(|deref| deref.modes == Modes::SHADER_OUT);
     intrinsics.iter().filter_map(|&(_, value)| Some(func.srcs(value).first()?.value)).filter(is_output).any(|pointer| {
         func.deref_chain(pointer).last().is_some_and(|(_, root)| {

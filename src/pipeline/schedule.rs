@@ -181,7 +181,7 @@ impl Scheduler<'_> {
         validate(self.shader).map_err(|cause| RunError::Broken { step: action.to_string(), cause })?;
         let mut cached = self.functions.analyses.iter().zip(self.shader.functions.items());
         let is_current = cached.all(|(analyses, func)| analyses.are_current(func, &self.shader.module));
-        if is_current { Ok(()) } else { Err(RunError::Unreported { step: action.to_string() }) }
+        is_current.ok_or_else(|| RunError::Unreported { step: action.to_string() })
     }
 
     #[inline(always)]

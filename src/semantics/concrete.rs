@@ -6,7 +6,7 @@
 use super::floats::rounded_pattern;
 use super::{Domain, Primitive, Rounding, apply, apply_lane, float_pattern, float_value};
 use crate::ir::{AluOp, FloatMode, bit_mask, sign_extend};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::cell::Cell;
 
 /// One lane of a value.
@@ -183,10 +183,10 @@ impl Domain for Folder {
 /// use ruleopt::{ir::{AluOp, FloatMode}, semantics::fold};
 /// assert_eq!(fold(AluOp::Ishl, 8, &[&[3], &[15]], FloatMode::default()).unwrap()[..], [0x80]);
 /// ```
-pub fn fold(op: AluOp, free_bits: u8, operands: &[&[u64]], mode: FloatMode) -> Option<SmallVec<[u64; 4]>> {
+pub fn fold(op: AluOp, free_bits: u8, operands: &[&[u64]], mode: FloatMode) -> Option<SmallVec<u64, 4>> {
     if op.is_per_lane() {
         let operands = std::array::from_fn(|index| operands.get(index).map_or(0, |lanes| lanes[0]));
-        return Some(smallvec![fold_lane(op, free_bits, operands, mode)?]);
+        return Some(SmallVec::from([fold_lane(op, free_bits, operands, mode)?]));
     }
     let (folder, sources) = (Folder { mode, declined: Cell::new(false) }, op.info().sources);
     let operand =

@@ -5,6 +5,7 @@ use crate::tangled;
 use ruleopt::ir::{Cfg, Op, Shader};
 use ruleopt::text;
 use ruleopt::verify::{Verdict, equiv};
+use std::assert_matches;
 use std::{fs, path::Path};
 
 const PIPELINES: [&str; 4] = ["none", "default", "unrolled", "unroll(growth = 1000); default"];
@@ -18,7 +19,7 @@ fn any_order_of_passes_keeps_tangled_programs_right() {
     for seed in 0..250 {
         let (before, passes) = (text::read(&tangled::program(seed)).unwrap(), tangled::pipeline(seed));
         let verdict = equiv(&before, &optimized(&before, &passes));
-        assert!(matches!(verdict, Verdict::Agree { .. }), "seed {seed}, `{passes}`: {verdict}");
+        assert_matches!(verdict, Verdict::Agree { .. }, "seed {seed}, `{passes}`: {verdict}");
     }
 }
 

@@ -3,6 +3,7 @@
 use ruleopt::ir::{Shader, Target};
 use ruleopt::text;
 use ruleopt::verify::{RunOptions, Verdict, equiv, execute};
+use std::assert_matches;
 
 /// A shader with inputs `%x`, `%y`, `%i` and `%j`, and pointers `%out`, `%left`, `%right` and `%tile`.
 fn shader(stage: &str, body: &str) -> Shader {
@@ -61,7 +62,7 @@ fn assert_differ(before: &str, after: &str) {
 #[track_caller]
 fn assert_agree(before: &str, after: &str) {
     let verdict = verdict(before, after);
-    assert!(matches!(verdict, Verdict::Agree { .. }), "{verdict}");
+    assert_matches!(verdict, Verdict::Agree { .. }, "{verdict}");
 }
 
 #[test]
@@ -117,7 +118,7 @@ fn what_is_published_before_a_run_fails_is_compared() {
     for ending in ["loop {; }", "1 %u = undefined; if %u {; } else {; }"] {
         let body = |value| format!("@launch_rocket ({value}); {ending}");
         assert_differ(&body("%i"), &body("%j"));
-        assert!(matches!(verdict(&body("%i"), &body("%i")), Verdict::Unknown(_)));
+        assert_matches!(verdict(&body("%i"), &body("%i")), Verdict::Unknown(_));
     }
 }
 
@@ -151,7 +152,7 @@ fn what_the_first_leaves_undefined_is_not_compared() {
     assert_agree(or_undefined, "32 %r = mov %x");
     assert_differ("32 %r = mov %x", or_undefined);
     assert_differ("32 %u = undefined; 32 %r = iand %u, %i", "32 %r = undefined");
-    assert!(matches!(verdict("32 %r = undefined", "32 %r = mov %x"), Verdict::Unknown(_)));
+    assert_matches!(verdict("32 %r = undefined", "32 %r = mov %x"), Verdict::Unknown(_));
 }
 
 #[test]

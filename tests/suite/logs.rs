@@ -1,6 +1,7 @@
 //! Finding shaders in logs, and in files as people save them.
 
 use ruleopt::text::{self, Dumps, LogError};
+use std::assert_matches;
 use std::io::BufReader;
 
 const LOG: &str = include_str!("../data/driver.log");
@@ -79,7 +80,7 @@ fn a_dump_cut_short_spoils_no_other() {
 #[test]
 fn an_error_names_the_line_of_the_log() {
     let found = shaders(LOG.replace("@demote", "@demote (%7)"));
-    assert!(found[1].as_ref().unwrap_err().starts_with("line 22: `%7` is not defined"), "{found:?}");
+    assert!(found[1].as_ref().unwrap_err().starts_with("line 22: `%7` is not defined"));
 }
 
 #[test]
@@ -97,12 +98,12 @@ fn a_file_without_nir_says_what_it_is() {
         (b"\xFF\xFEs\0h\0", "UTF-16"),
     ];
     for (bytes, message) in cases {
-        assert!(matches!(&shaders(bytes)[..], [Err(error)] if error.contains(message)), "{message}");
+        assert_matches!(&shaders(bytes)[..], [Err(error)] if error.contains(message), "{message}");
     }
 }
 
 #[test]
 fn a_stream_without_lines_is_refused() {
     let found: Vec<_> = Dumps::new(BufReader::new(std::io::repeat(0))).collect();
-    assert!(matches!(found[..], [Err(LogError::EndlessLine(1))]), "{found:?}");
+    assert_matches!(found[..], [Err(LogError::EndlessLine(1))]);
 }

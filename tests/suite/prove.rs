@@ -6,6 +6,7 @@ use ruleopt::verify::{
     Evidence, Finding, Solver, broken_laws, disagreements_with_solver, edge_test, prove, special_change,
     test_loaded_rules,
 };
+use std::assert_matches;
 use std::collections::BTreeMap;
 
 fn solver() -> Solver {
@@ -88,7 +89,7 @@ fn a_rule_that_is_wrong_for_one_value_is_refuted() {
 fn facts_are_only_known_to_be_sound() {
     counterexample("iand(x, #m) => x if lower(x) <= m");
     counterexample("iadd(x, y) => x if bits_read() & ones(y) == 0");
-    assert!(matches!(finding("iand(x, #m) => x if bits_read() & ~m & ~zeros(x) == 0"), Finding::Proved { .. }));
+    assert_matches!(finding("iand(x, #m) => x if bits_read() & ~m & ~zeros(x) == 0"), Finding::Proved { .. });
 }
 
 #[test]
@@ -115,11 +116,11 @@ fn right_rules_are_proved() {
 
 #[test]
 fn what_is_not_proved_is_not_called_so() {
-    assert!(matches!(
+    assert_matches!(
         finding("fmul(fmul(fsin(x), fcos(x)), 2.0) => fsin(fmul(x, 2.0)) needs inexact"),
         Finding::Tested(_)
-    ));
-    assert!(matches!(finding("fadd(fadd(a, b), c) => fadd(a, fadd(b, c)) needs contract"), Finding::Tested(_)));
+    );
+    assert_matches!(finding("fadd(fadd(a, b), c) => fadd(a, fadd(b, c)) needs contract"), Finding::Tested(_));
 }
 
 #[test]
@@ -139,7 +140,7 @@ fn a_rule_about_reals_is_told_which_special_values_it_changes() {
     assert_eq!(lacks("fneg(fsub(x, y)) => fsub(y, x) needs contract"), Some(Freedoms::NSZ));
     assert_eq!(lacks("fsub(x, x) => 0.0 needs inexact, nnan"), None);
     assert_eq!(lacks("fmul(fmul(x, 0.1), 10.0) => x needs inexact"), None);
-    assert!(matches!(finding("fsub(x, x) => 0.0 needs inexact"), Finding::Proved { over_reals: true, .. }));
+    assert_matches!(finding("fsub(x, x) => 0.0 needs inexact"), Finding::Proved { over_reals: true, .. });
 }
 
 #[test]
@@ -185,12 +186,12 @@ fn a_rule_that_multiplies_out_too_far_is_refused() {
 #[test]
 fn a_condition_that_never_holds_is_flagged() {
     assert_eq!(finding("iadd(x, #c) => x if c > 3 && c < 2"), Finding::Vacuous { is_whole_line: true });
-    assert!(matches!(finding("ieq(x@32, #c) => ieq(c, x) if c * 3 == 0x12345678"), Finding::Proved { .. }));
+    assert_matches!(finding("ieq(x@32, #c) => ieq(c, x) if c * 3 == 0x12345678"), Finding::Proved { .. });
 }
 
 #[test]
 fn phi_rules_are_checked_on_programs() {
-    assert!(matches!(finding("phi(x | self ...) => x"), Finding::Checked { applications: 1.. }));
+    assert_matches!(finding("phi(x | self ...) => x"), Finding::Checked { applications: 1.. });
     counterexample("phi(c ? a : b) => bcsel(c, b, a)");
 }
 
@@ -199,10 +200,7 @@ fn answers_are_kept_by_content() {
     let folder = tempfile::tempdir().unwrap();
     let runs = ["umin(umax(x, y), x) => x", "umin(umax(a, b), a) => a"].map(|rule| {
         let (library, solver) = (library(rule), solver().with_cache(folder.path()).unwrap());
-        assert!(matches!(
-            prove(&library, library.rules.handles().next().unwrap(), &solver),
-            Ok(Finding::Proved { .. })
-        ));
+        assert_matches!(prove(&library, library.rules.handles().next().unwrap(), &solver), Ok(Finding::Proved { .. }));
         solver.runs()
     });
     assert!(runs[0] > 0 && runs[1] == 0, "{runs:?}");
@@ -247,6 +245,6 @@ fn a_condition_that_can_hold_proves_nothing() {
         ),
     ] {
         let found = finding(&rule);
-        assert!(matches!(found, Finding::Refuted(_) | Finding::Tested { .. }), "{rule}: {found:?}");
+        assert_matches!(found, Finding::Refuted(_) | Finding::Tested { .. }, "{rule}");
     }
 }

@@ -4,6 +4,7 @@ use crate::support::{assert_equivalent, optimized};
 use ruleopt::ir::{Flags, Shader};
 use ruleopt::text::{self, MAX_INSTRUCTIONS, MAX_NESTING};
 use ruleopt::verify::{Recipe, generate};
+use std::assert_matches;
 
 const HEAD: &str =
     "shader: MESA_SHADER_COMPUTE\ndecl_var ssbo uint out\ndecl_function main () (entrypoint)\nimpl main {\n";
@@ -187,7 +188,7 @@ fn a_continue_construct_runs_after_each_way_round() {
     );
     let without = format!("{start}block step:\n32 %more = imul %sum, %six\n32 %total = bcsel %odd, %sum, %more\n{end}");
     let (with, without) = (text::read(&with).unwrap(), text::read(&without).unwrap());
-    assert!(matches!(ruleopt::verify::equiv(&without, &with), ruleopt::verify::Verdict::Agree { .. }));
+    assert_matches!(ruleopt::verify::equiv(&without, &with), ruleopt::verify::Verdict::Agree { .. });
     assert_equivalent(&without, &optimized(&with, "default"), "optimized");
 }
 

@@ -71,7 +71,7 @@ impl IntFacts {
             return self;
         }
         let (min, max) = (min as i64, max as i64);
-        let shared = !bit_mask(64 - (min ^ max).leading_zeros() as u8);
+        let shared = !bit_mask((min ^ max).cast_unsigned().bit_width() as u8);
         Self { min, max, ..self }.with_bits(!min as u64 & shared, min as u64 & shared)
     }
 

@@ -83,7 +83,7 @@ impl Places {
             self.nodes.reserve(USUAL_PLACES);
             self.by_path.reserve(USUAL_PLACES);
         }
-        let mut unknown = SmallVec::<[_; 8]>::new();
+        let mut unknown = SmallVec::<_, 8>::new();
         for link in func.deref_chain(pointer).take_while(|&(link, _)| self.by_pointer[link].is_none()) {
             unknown.push(link);
         }
@@ -194,7 +194,7 @@ impl Places {
     /// What `place` is for each value of the run-time indices below its ancestor `top`. `None` if that is more than
     /// `limit` places, or if no deref has named one of them.
     pub fn instances(&self, module: &Module, top: Place, place: Place, limit: usize) -> Option<Vec<Place>> {
-        let path: SmallVec<[Place; 4]> = self.ancestry(place).take_while(|&place| place != top).collect();
+        let path: SmallVec<Place, 4> = self.ancestry(place).take_while(|&place| place != top).collect();
         path.iter().rev().try_fold(vec![top], |parents, &link| {
             let child = |parent: Place, step: Step| self.by_path.get(&(Some(parent), step)).copied();
             let Step::Element(Index { base: Some(_), .. }) = self.nodes[link].step else {

@@ -119,7 +119,7 @@ impl Rewriter<'_> {
     }
 
     fn build_pieces(&mut self, plan: &Plan<Value>, old: Value) -> Operand<Value> {
-        let mut built = SmallVec::<[Value; 8]>::new();
+        let mut built = SmallVec::<Value, 8>::new();
         let resolve = |built: &[Value], operand: Planned<Value>| match operand.id {
             Part::Old(value) => operand.with_id(value),
             Part::New(piece) => operand.with_id(built[piece as usize]),
@@ -128,7 +128,7 @@ impl Rewriter<'_> {
             let piece = self.drafts.piece(position);
             let operands = self.drafts.operands(&piece).iter().map(|&operand| resolve(&built, operand));
             let value = if let Op::Intrinsic(..) = piece.op {
-                let operands: SmallVec<[_; 4]> = operands.collect();
+                let operands: SmallVec<_, 4> = operands.collect();
                 let srcs: Vec<_> = operands.into_iter().map(|operand| Src::new(self.materialize(operand))).collect();
                 self.survey.func.create(piece.op, piece.shape, piece.flags, &srcs)
             } else {

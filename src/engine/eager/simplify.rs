@@ -201,7 +201,7 @@ impl Rewriter<'_> {
         if !func.srcs(value).iter().all(|src| func[src.value].is_const()) {
             return None;
         }
-        let operands: SmallVec<[_; 4]> =
+        let operands: SmallVec<_, 4> =
             (0..op.info().sources.len()).map(|index| self.survey.source(value, index)).collect();
         let lanes = fold_operands(&self.survey, op, shape, &operands, self.planner.mode)?;
         let op = self.survey.func.const_op(&lanes);

@@ -65,7 +65,7 @@ struct Emitter<'a, 's> {
 impl Emitter<'_, '_> {
     /// Emits a class after its children, without recursion.
     fn class(&mut self, root: Class) -> Operand<Value> {
-        let mut stack: SmallVec<[Class; 8]> = SmallVec::new();
+        let mut stack: SmallVec<Class, 8> = SmallVec::new();
         loop {
             let class = stack.last().copied().unwrap_or(root);
             let children = &self.extraction.chosen(class).children;
@@ -85,8 +85,8 @@ impl Emitter<'_, '_> {
     }
 
     fn node(&mut self, node: &Node, original: Option<Value>, children: &[Class]) -> Operand<Value> {
-        let operands: SmallVec<[_; 4]> = children.iter().filter_map(|&child| self.emitted[child]).collect();
-        let (op, srcs): (_, SmallVec<[Src; 4]>) = match node.kind {
+        let operands: SmallVec<_, 4> = children.iter().filter_map(|&child| self.emitted[child]).collect();
+        let (op, srcs): (_, SmallVec<Src, 4>) = match node.kind {
             Kind::Leaf(phi) => return self.survey.whole(phi),
             Kind::Refinement => return operands[0],
             Kind::Swizzle(swizzle) => return operands[0].then(swizzle, node.shape.lanes),
@@ -108,7 +108,7 @@ impl Emitter<'_, '_> {
         if operand.is_whole(self.survey.shape(operand.id).lanes) {
             return operand.id;
         }
-        let srcs = smallvec::smallvec![Src::swizzled(operand.id, operand.swizzle)];
+        let srcs = smallvec::SmallVec::from([Src::swizzled(operand.id, operand.swizzle)]);
         let mov = self.current.filter(|&value| {
             self.survey.func[value].alu() == Some(AluOp::Mov) && self.survey.shape(value) == operand.shape
         });
@@ -122,7 +122,7 @@ impl Emitter<'_, '_> {
         op: Op,
         shape: Shape,
         flags: Flags,
-        mut srcs: SmallVec<[Src; 4]>,
+        mut srcs: SmallVec<Src, 4>,
         original: Option<Value>,
         rule: Option<RuleId>,
     ) -> Value {

@@ -37,7 +37,7 @@ pub enum Source<'g> {
 
 pub struct Choice<'g> {
     pub source: Source<'g>,
-    pub children: SmallVec<[Class; 4]>,
+    pub children: SmallVec<Class, 4>,
     weight: i64,
     /// The first position at which it can stand.
     ready: u32,
@@ -121,7 +121,7 @@ impl<'g> Extraction<'g> {
             let others = nodes.iter().filter(|node| {
                 !starts_fixed && !matches!(node.kind, Kind::Leaf(_)) && (nodes.len() > 1 || own.is_none())
             });
-            let others: SmallVec<[&Node; 8]> = others.collect();
+            let others: SmallVec<&Node, 8> = others.collect();
             for next in own.into_iter().chain(fixed_choice).chain(others.into_iter().map(|node| choice(node, None))) {
                 choices.push(next);
             }

@@ -38,20 +38,21 @@ impl Analysis<Node> for Knowledge {
             }
             _ => None,
         };
-        let lanes: Option<SmallVec<[u64; 4]>> = match node.kind {
+        let lanes: Option<SmallVec<u64, 4>> = match node.kind {
             Kind::Constant(constant) => Some(graph.analysis.constants[constant][..].into()),
             _ if node.children.iter().any(|&child| graph[child].data.constant.is_none()) => None,
             Kind::Swizzle(swizzle) => {
                 swizzle.lanes(shape.lanes).map(|lane| terms.constant(node.children[0], lane)).collect()
             }
             Kind::Op(Op::Alu(op)) => {
-                let operands: SmallVec<[_; 4]> =
+                let operands: SmallVec<_, 4> =
                     (0..node.children.len()).map(|index| terms.source(node, index)).collect();
                 fold_operands(&terms, op, shape, &operands, graph.analysis.mode)
             }
             _ => None,
         };
-        let lanes = lanes.or_else(|| Some(smallvec::smallvec![facts?.int.as_constant()?; shape.lanes.into()]));
+        let lanes =
+            lanes.or_else(|| Some(std::iter::repeat_n(facts?.int.as_constant()?, shape.lanes.into()).collect()));
         if let Some(lanes) = &lanes {
             facts = lanes.iter().map(|&lane| Facts::constant(lane, shape.bits)).reduce(Facts::either);
         }

@@ -150,7 +150,7 @@ impl<'a> BlockGraph<'a> {
     pub fn node_of(&mut self, survey: &Survey, value: Value, depth: u32) -> Node {
         let instr = survey.func[value];
         if instr.is_const() {
-            let lanes: SmallVec<[u64; 4]> =
+            let lanes: SmallVec<u64, 4> =
                 (0..instr.shape.lanes).filter_map(|lane| survey.constant(value, lane)).collect();
             return self.constant(instr.shape.bits, &lanes);
         }
@@ -184,7 +184,7 @@ impl<'a> BlockGraph<'a> {
         mut class_of: impl FnMut(&mut Self, Operand<Old>) -> Id,
     ) -> bool {
         let rule = Some(plan.rule);
-        let mut built: SmallVec<[Id; 8]> = SmallVec::new();
+        let mut built: SmallVec<Id, 8> = SmallVec::new();
         let mut resolve = |this: &mut Self, built: &[Id], operand: Operand<Part<Old>>| match operand.id {
             Part::Old(old) => class_of(this, operand.with_id(old)),
             Part::New(piece) => this.swizzled(operand.with_id(built[piece as usize]), rule),

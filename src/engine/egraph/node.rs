@@ -30,14 +30,14 @@ pub struct Node {
     pub kind: Kind,
     pub shape: Shape,
     pub flags: Flags,
-    pub children: SmallVec<[Id; 4]>,
+    pub children: SmallVec<Id, 4>,
     /// The rule that made the node first. It is no part of the node's identity.
     pub rule: Option<RuleId>,
 }
 
 impl Node {
     pub fn new(kind: Kind, shape: Shape, children: &[Id]) -> Self {
-        Self { kind, shape, flags: Flags::empty(), children: SmallVec::from_slice(children), rule: None }
+        Self { kind, shape, flags: Flags::empty(), children: SmallVec::from(children), rule: None }
     }
 
     /// Puts the children in their canonical form, with commutative ones in order.

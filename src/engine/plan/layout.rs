@@ -253,7 +253,7 @@ impl<T: Terms> Layout<'_, T> {
             }
             fold_lane(op, free_bits, values, self.planner.mode)
         };
-        match (0..shape.lanes).map(fold).collect::<Option<SmallVec<[u64; 4]>>>() {
+        match (0..shape.lanes).map(fold).collect::<Option<SmallVec<u64, 4>>>() {
             Some(lanes) => {
                 self.drafts.stack.truncate(rest);
                 self.constant_lanes(shape, |lane| Some(lanes[usize::from(lane)]), Miss::NoValue)

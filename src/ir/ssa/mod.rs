@@ -135,7 +135,7 @@ impl SsaBuilder {
 
 /// Replaces each phi that has one value besides itself. A phi with two is looked at again if either is replaced.
 fn remove_trivial(func: &Function, cfg: &Cfg, phis: &[(Block, Value)], replacements: &mut Replacements) {
-    let mut watchers: FxHashMap<Value, SmallVec<[Value; 2]>> = FxHashMap::default();
+    let mut watchers: FxHashMap<Value, SmallVec<Value, 2>> = FxHashMap::default();
     let mut pending: Vec<Value> = phis.iter().map(|&(_, phi)| phi).collect();
     while let Some(phi) = pending.pop() {
         if replacements.is_replaced(phi) {

@@ -21,7 +21,7 @@ pub(super) struct Search<'a> {
     starts: Vec<u32>,
     found: FxHashMap<(Slot, u32), Value>,
     phis: Vec<Held>,
-    undefs: SmallVec<[(Shape, Value); 8]>,
+    undefs: SmallVec<(Shape, Value), 8>,
 }
 
 impl<'a> Search<'a> {
@@ -52,7 +52,7 @@ impl<'a> Search<'a> {
         if !self.cfg.is_reachable(block) {
             return self.undef(slot);
         }
-        let mut passed: SmallVec<[u32; 4]> = SmallVec::new();
+        let mut passed: SmallVec<u32, 4> = SmallVec::new();
         let value = loop {
             let position = self.cfg.position(block) as u32;
             let writes = &self.writes[self.starts[slot.index()] as usize..self.starts[slot.index() + 1] as usize];

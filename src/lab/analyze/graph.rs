@@ -29,7 +29,7 @@ pub fn control_flow_dot(shader: &Shader, title: &str) -> String {
         out += &format!("    subgraph cluster_{index} {{\n        label={};\n", dot_string(&func.name));
         for &block in cfg.order() {
             let (label, size, peak) = (subject.label(block), func[block].values().count(), pressure.peak_in(block));
-            let jump = func[block].jump.map(|jump| format!("\\n{}", jump.name())).unwrap_or_default();
+            let jump = func[block].jump.map_or_default(|jump| format!("\\n{}", jump.name()));
             let colour = if cfg.is_reachable(block) { "" } else { ", color=gray" };
             out += &format!(
                 "        f{index}_{label} [label=\"{label}\\ninstructions: {size}\\npressure: {peak}{jump}\"{colour}];\n"

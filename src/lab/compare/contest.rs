@@ -11,7 +11,6 @@ use crate::pipeline::{Observer, Optimizer};
 use cpu_time::ThreadTime;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 
 /// Each side's results are priced by its own target.
 pub struct Contest<'a> {
@@ -26,7 +25,7 @@ impl Contest<'_> {
         let mut is_new = SideTable::default();
         self.new_rules().for_each(|rule| is_new[rule] = true);
         let mut comparison = Comparison::default();
-        let Ok(()) = for_each_shader::<_, Infallible>(
+        let Ok(()) = for_each_shader::<_, !>(
             inputs,
             |found, shader, _| self.shader(found, shader, &is_new),
             |event| {

@@ -54,7 +54,7 @@ impl RuleWatcher for Camera {
     fn egraph(&mut self, func: &Function, _: Block, mut view: EGraphView) {
         if self.takes_any || view.iter().flatten().any(|node| node.rule.is_some()) {
             for node in view.iter_mut().flatten().filter(|node| node.label.is_empty()) {
-                node.label = node.value.map(|value| kind_of(func, value)).unwrap_or_default();
+                node.label = node.value.map_or_default(|value| kind_of(func, value));
             }
             self.view = Some(view);
         }

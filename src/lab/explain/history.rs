@@ -97,7 +97,7 @@ struct Trail {
     name: Box<str>,
     histories: SideTable<Value, History>,
     seen: SideTable<Value, Option<Seen>>,
-    users: SideTable<Value, SmallVec<[Value; 2]>>,
+    users: SideTable<Value, SmallVec<Value, 2>>,
     copies_read: usize,
 }
 
@@ -146,7 +146,7 @@ impl Trail {
 
     /// Hands the rules behind an instruction that is going, and the one that removes it, to its users.
     fn bequeath(&mut self, old: Value, rule: Option<RuleId>) {
-        let rules: SmallVec<[RuleId; 8]> = self.histories[old].rules().chain(rule).collect();
+        let rules: SmallVec<RuleId, 8> = self.histories[old].rules().chain(rule).collect();
         for &user in &self.users[old] {
             rules.iter().for_each(|&rule| add(&mut self.histories[user].operands, Cause::Rule(rule)));
         }

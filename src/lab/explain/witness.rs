@@ -68,7 +68,7 @@ impl<'a> Witness<'a> {
                 (Some(Outcome::Applied), _) => continue,
                 (Some(Outcome::Missed { reason: known, .. }), Some(new)) if known.nearness > new.nearness => continue,
                 (_, Some(reason)) => {
-                    let code = at.map(|at| spell::code(func, at, depth)).unwrap_or_default();
+                    let code = at.map_or_default(|at| spell::code(func, at, depth));
                     Outcome::Missed { reason, code, step: self.step.clone() }
                 }
             };

@@ -3,7 +3,6 @@
 use super::SearchError;
 use crate::ir::Shader;
 use crate::pipeline::batch::{Event, Input, for_each_shader};
-use std::convert::Infallible;
 
 /// Every shader counts alike in a score, so a huge one costs much time and says no more. Where there is a choice,
 /// training passes over those that are this many times the median size.
@@ -12,7 +11,7 @@ const HUGE: usize = 8;
 /// A shader that cannot be read is told to `report`, and left out.
 pub fn load<'i>(inputs: &'i [Input], mut report: impl FnMut(Event<'i, ()>) + Send) -> Vec<Shader> {
     let mut shaders = Vec::new();
-    let Ok(()) = for_each_shader::<_, Infallible>(
+    let Ok(()) = for_each_shader::<_, !>(
         inputs,
         |_, shader, _| Ok(shader),
         |event| {

@@ -12,7 +12,7 @@ use crate::ir::{
     Access, Arm, Block, Builder, Changed, Construct, Edits, Function, Intrinsic, Module, Op, Region, Replacements,
     SideTable, Src, Value, Visit, set_lanes,
 };
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -29,7 +29,7 @@ const MAX_COPIES: usize = 16;
 #[derive(Clone)]
 struct Contents {
     /// For each lane of a vector, the lane of a value that it holds.
-    lanes: SmallVec<[Src; 4]>,
+    lanes: SmallVec<Src, 4>,
     /// The load whose result was stored there, whole.
     origin: Option<Value>,
 }
@@ -133,7 +133,7 @@ impl Walk<'_> {
         let recalled = self.known.recall(places, place, Reach::Lanes(place, u16::MAX));
         recalled.map(|(contents, lanes)| (contents.clone(), lanes)).unwrap_or_else(|| {
             let width = self.module.types.shape(places.ty(place)).map_or(1, |shape| shape.lanes);
-            (Contents { lanes: smallvec![Src::new(filler); width.into()], origin: None }, 0)
+            (Contents { lanes: std::iter::repeat_n(Src::new(filler), width.into()).collect(), origin: None }, 0)
         })
     }
 

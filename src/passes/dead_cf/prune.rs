@@ -222,7 +222,7 @@ impl Pruner<'_> {
     fn settle_phis(&mut self, block: Block, stub: Option<Block>) {
         let mut phis = std::mem::take(&mut self.func[block].phis);
         phis.retain(|&phi| {
-            let mut srcs: SmallVec<[Src; 4]> = SmallVec::from_slice(self.func.srcs(phi));
+            let mut srcs: SmallVec<Src, 4> = SmallVec::from(self.func.srcs(phi));
             srcs.retain(|src| src.pred.is_some_and(|pred| self.reached[pred]));
             let mut values = srcs.iter().map(|src| self.replacements.resolve(src.value)).filter(|&value| value != phi);
             if let Some(only) = values.next().filter(|&first| values.all(|value| value == first)) {

@@ -117,7 +117,7 @@ fn remove_lone_phis(func: &mut Function, cfg: &Cfg) -> bool {
 }
 
 fn load_sources(build: &mut Builder, homes: &SideTable<Value, Option<Register>>, user: Value) {
-    let mut loaded: SmallVec<[(Value, Value); 4]> = SmallVec::new();
+    let mut loaded: SmallVec<(Value, Value), 4> = SmallVec::new();
     for index in 0..build.func.srcs(user).len() {
         let source = build.func.arg(user, index);
         let Some(register) = homes[source] else { continue };

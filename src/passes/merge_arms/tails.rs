@@ -175,9 +175,9 @@ impl Sinker<'_> {
     }
 
     /// The sources of two like instructions, paired up so that equal ones meet.
-    fn operands(&self, Operands([a, b], _): Operands) -> SmallVec<[Operands; 3]> {
+    fn operands(&self, Operands([a, b], _): Operands) -> SmallVec<Operands, 3> {
         let func = &*self.func;
-        let (left, mut right) = (func.srcs(a.value), SmallVec::<[Src; 3]>::from_slice(func.srcs(b.value)));
+        let (left, mut right) = (func.srcs(a.value), SmallVec::<Src, 3>::from(func.srcs(b.value)));
         if func[a.value].alu().is_some_and(AluOp::is_commutative) && (left[0] == right[1] || left[1] == right[0]) {
             right.swap(0, 1);
         }
@@ -199,7 +199,7 @@ impl Sinker<'_> {
         }
         let is_deref = self.func[a.value].deref().is_some();
         if is_deref || self.sunk_cost(pair, depth).is_some_and(|cost| cost < self.phi_cost(pair)) {
-            let mut srcs = SmallVec::<[Src; 3]>::new();
+            let mut srcs = SmallVec::<Src, 3>::new();
             for operands in self.operands(pair) {
                 let src = self.join_operands(operands, depth.saturating_sub(1));
                 srcs.push(if is_deref { Src::new(src.value) } else { src });

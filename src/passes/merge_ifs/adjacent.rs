@@ -158,7 +158,7 @@ impl Pair {
         between: &Between,
         arms: &[Reads; 2],
         uses: &mut SideTable<Value, u32>,
-    ) -> SmallVec<[Block; 2]> {
+    ) -> SmallVec<Block, 2> {
         let Self { first, second, seam, .. } = *self;
         let old_ends = Arm::BOTH.map(|arm| func[first].arm(arm).last);
         let versions = between.distribute(func, self, uses);

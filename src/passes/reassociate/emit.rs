@@ -68,7 +68,7 @@ impl Emitter<'_> {
         let ring = self.forms.sums[id].ring;
         let is_constant = |term: &Term| term.factors.iter().all(|factor| factor.as_constant().is_some());
         // Float products come last, each to be fused with the sum so far. An integer's constant does, to become an offset.
-        let mut terms: SmallVec<[&Term; 8]> = self.forms.sums[id].terms.iter().collect();
+        let mut terms: SmallVec<&Term, 8> = self.forms.sums[id].terms.iter().collect();
         terms.sort_by_key(|term| {
             if ring.is_float { (term.factors.len() > 1, is_constant(term)) } else { (is_constant(term), false) }
         });

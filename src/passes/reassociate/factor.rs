@@ -35,7 +35,7 @@ fn may_repeat_a_factor(terms: &[Term]) -> bool {
 
 pub fn has_common_factor(forms: &Forms) -> bool {
     let overlap = |a: &Term, b: &Term| a.factors.len() > 2 && a.factors.iter().any(|factor| b.factors.contains(factor));
-    forms.sums.items().iter().any(|sum| sum.terms.windows(2).any(|pair| overlap(&pair[0], &pair[1])))
+    forms.sums.items().iter().any(|sum| sum.terms.array_windows().any(|[a, b]| overlap(a, b)))
 }
 
 /// About how many issue slots a sum takes.
@@ -72,7 +72,7 @@ fn merge_like_terms(sum: &mut Sum, fuses: bool) {
     if !(1..sum.terms.len()).any(|index| (0..index).any(|earlier| variables(earlier) == variables(index))) {
         return;
     }
-    let mut merged: SmallVec<[(&[Atom], u64); 8]> = SmallVec::new();
+    let mut merged: SmallVec<(&[Atom], u64), 8> = SmallVec::new();
     for (rest, constant) in sum.terms.iter().map(|term| split(term, ring)) {
         let like = merged.iter_mut().filter(|(other, _)| *other == rest);
         match like.into_iter().find_map(|(_, own)| Some((ring.combined(*own, constant, false)?, own))) {

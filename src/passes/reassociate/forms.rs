@@ -249,7 +249,7 @@ impl Forms {
 /// A term that is being read.
 struct Product<'a> {
     term: &'a mut Term,
-    constants: SmallVec<[u64; 2]>,
+    constants: SmallVec<u64, 2>,
 }
 
 impl Product<'_> {

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 struct Row {
     id: SumId,
     /// Each `S[j]`.
-    inner: SmallVec<[SumId; 4]>,
+    inner: SmallVec<SumId, 4>,
     /// Each `A[k]`, with `T[k]`.
     swapped: Vec<(Atom, Terms)>,
     others: Terms,
@@ -68,7 +68,7 @@ fn row(forms: &Forms, id: SumId) -> Option<Row> {
         };
         forms.sum_of(atom).filter(fits).map(|inner| (atom, inner))
     };
-    let columns = |term: &Term| term.factors.iter().filter_map(|&atom| is_column(atom)).collect::<SmallVec<[_; 2]>>();
+    let columns = |term: &Term| term.factors.iter().filter_map(|&atom| is_column(atom)).collect::<SmallVec<_, 2>>();
     if sum.terms.iter().filter(|term| term.factors.iter().any(|&atom| is_column(atom).is_some())).count() < 2 {
         return None;
     }
@@ -94,7 +94,7 @@ fn row(forms: &Forms, id: SumId) -> Option<Row> {
         for (&inner, scale) in row.inner.iter().zip(&scales) {
             for term in &forms.sums[inner].terms {
                 let common = *term.factors.iter().find(|&&atom| row.inner.iter().all(|&other| holds(other, atom)))?;
-                let factors: SmallVec<[Atom; 4]> =
+                let factors: SmallVec<Atom, 4> =
                     term.without(common)?.factors.iter().chain(&scale.factors).copied().collect();
                 swapped.entry(common).or_default().push(Term::of(&factors, term.negative != scale.negative));
             }

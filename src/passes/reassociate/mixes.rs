@@ -5,7 +5,7 @@
 
 use super::forms::Forms;
 use super::terms::{Atom, SumId, Term};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 /// Mixes with one weight are compared pairwise, this many at a time.
 const MAX_GROUP: usize = 32;
@@ -35,11 +35,11 @@ fn share_within(forms: &mut Forms, mut mixes: Vec<&Mix>) {
         let (starts, ends) =
             (mixes.iter().filter(|mix| same_start(mix)).count(), mixes.iter().filter(|mix| same_end(mix)).count());
         if ends > 1 + to.factors.len() && ends >= starts {
-            let rest = forms.add(ring, smallvec![Term::default(), Term::of(&[weight], true)]);
-            let shared = forms.add(ring, smallvec![to.times(weight)]);
+            let rest = forms.add(ring, SmallVec::from([Term::default(), Term::of(&[weight], true)]));
+            let shared = forms.add(ring, SmallVec::from([to.times(weight)]));
             mixes.extract_if(.., |mix| same_end(mix)).for_each(|mix| rewrite(forms, mix, mix.from.times(rest), shared));
         } else if starts > 1 {
-            let shared = forms.add(ring, smallvec![from.clone(), from.times(weight).negated()]);
+            let shared = forms.add(ring, SmallVec::from([from.clone(), from.times(weight).negated()]));
             mixes
                 .extract_if(.., |mix| same_start(mix))
                 .for_each(|mix| rewrite(forms, mix, mix.to.times(weight), shared));

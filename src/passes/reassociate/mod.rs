@@ -78,7 +78,7 @@ pub fn reassociate(func: &mut Function, cx: &mut Context, scales: Tried) -> Chan
         }
         changed |= Changed::Instructions.when(!replacements.is_empty());
         replacements.apply(func);
-        cx.analyses.swept = Some(forms.uses).filter(|_| is_swept && !changed.any());
+        cx.analyses.swept = (is_swept && !changed.any()).then_some(forms.uses);
         if !transposed {
             break;
         }

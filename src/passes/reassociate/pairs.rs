@@ -4,7 +4,7 @@ use super::forms::{Forms, Kind, classify};
 use super::terms::{Atom, Ring, SumId, Term, Terms};
 use crate::ir::{Block, Function, Handle, Src, Value, sift};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
@@ -81,7 +81,7 @@ pub fn share(
         groups.sort_by_key(|(existing, group)| (Reverse(group.len() + usize::from(existing.is_some())), group[0].2));
         let mut any = false;
         for (existing, group) in groups {
-            let mut sums: SmallVec<[SumId; 8]> = group.iter().map(|&(_, sum, _)| sum).collect();
+            let mut sums: SmallVec<SumId, 8> = group.iter().map(|&(_, sum, _)| sum).collect();
             sums.dedup();
             any |= extract(forms, group[0].2, &sums, existing);
         }
@@ -156,7 +156,7 @@ fn with_pair(forms: &Forms, id: SumId, Pair(a, b, join, ring): Pair, shared: Ato
             .position(|term| addend(term, ring) == Some(b) && (term.negative == negative) == (join == Join::Sum))?;
         (terms[second], saved) = (Term::of(&[shared], negative), 1);
     }
-    Some((terms, saved)).filter(|_| saved > 0)
+    (saved > 0).then_some((terms, saved))
 }
 
 /// Earlier pairs may have taken these atoms, so each occurrence is looked for again.
@@ -168,8 +168,8 @@ fn extract(forms: &mut Forms, pair: Pair, sums: &[SumId], existing: Option<Value
         return false;
     }
     if existing.is_none() {
-        let addends = || smallvec![Term::of(&[a], false), Term::of(&[b], join == Join::Difference)];
-        forms.add(ring, if join == Join::Product { smallvec![Term::of(&[a, b], false)] } else { addends() });
+        let addends = || SmallVec::from([Term::of(&[a], false), Term::of(&[b], join == Join::Difference)]);
+        forms.add(ring, if join == Join::Product { SmallVec::from([Term::of(&[a, b], false)]) } else { addends() });
     }
     for (id, (terms, _)) in changes {
         (forms.sums[id].terms, forms.sums[id].is_dirty) = (terms, true);

@@ -137,7 +137,7 @@ impl<'a> Scales<'a> {
     #[inline]
     fn scaled(&self, value: Value) -> Option<usize> {
         let position = usize::from(self.positions[value]).checked_sub(1)?;
-        Some(position).filter(|_| self.members[position].degree != 0)
+        (self.members[position].degree != 0).then_some(position)
     }
 
     /// Finds the largest region. Gives how many instructions it reaches over.
@@ -198,7 +198,7 @@ impl<'a> Scales<'a> {
         let (mut saved, mut added) = (0, 0);
         for position in (0..self.members.len()).rev() {
             let member = self.members[position];
-            let mut sources: SmallVec<[usize; 3]> =
+            let mut sources: SmallVec<usize, 3> =
                 func.srcs(member.value).iter().filter_map(|src| self.scaled(src.value)).collect();
             let is_last = member.degree == 0 || member.outside == self.uses[member.value];
             let all = sources.clone();
@@ -234,7 +234,7 @@ impl<'a> Scales<'a> {
         };
         let (member, instr) = (self.members[position], build.func[value]);
         let unscaled = |src: &Src| self.scaled(src.value).and_then(|source| self.members[source].rest).unwrap_or(*src);
-        let srcs: SmallVec<[Src; 3]> = build.func.srcs(value).iter().map(unscaled).collect();
+        let srcs: SmallVec<Src, 3> = build.func.srcs(value).iter().map(unscaled).collect();
         build.func.srcs(value).iter().for_each(|src| self.uses[src.value] -= 1);
         let rest = if member.is_seed {
             srcs[usize::from(srcs[0].value == scale)]

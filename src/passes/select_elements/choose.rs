@@ -65,8 +65,7 @@ impl<'a> Chooser<'a> {
 
     /// Chooses among constant vectors, given as the options for each lane.
     pub fn constant(&mut self, build: &mut Builder, bits: u8, columns: &[Vec<u64>]) -> Value {
-        let lanes: SmallVec<[Src; 4]> =
-            columns.iter().map(|column| Src::new(self.scalar(build, bits, column))).collect();
+        let lanes: SmallVec<Src, 4> = columns.iter().map(|column| Src::new(self.scalar(build, bits, column))).collect();
         build.vec(&lanes)
     }
 
@@ -97,8 +96,8 @@ impl<'a> Chooser<'a> {
         let signed = |option: u64| sign_extend(option, bits);
         let width = |is_signed: bool, shift: u32| {
             let needs = |&option: &u64| match signed(option) >> shift {
-                field if is_signed => 65 - (field ^ field >> 63).leading_zeros(),
-                _ => 64 - (option >> shift).leading_zeros(),
+                field if is_signed => (field ^ field >> 63).cast_unsigned().bit_width() + 1,
+                _ => (option >> shift).bit_width(),
             };
             options.iter().map(needs).max().unwrap_or(1).next_power_of_two()
         };

@@ -176,7 +176,7 @@ impl Trial<'_> {
         // Apart from a table, each element takes a select at the least.
         let limit = if is_table { self.limit } else { self.limit.min(budget as usize + 1) };
         for (link, deref) in steps {
-            let mut kinds: SmallVec<[DerefKind; 16]> = SmallVec::from_elem(deref.kind, 1);
+            let mut kinds: SmallVec<DerefKind, 16> = SmallVec::from([deref.kind]);
             if deref.kind == DerefKind::DynamicElement {
                 let array = build.func[build.func.arg(link, 0)].deref()?.ty;
                 let length = types.element(array).and(types.length(array))?;

@@ -14,7 +14,7 @@ pub fn merge_counters(func: &mut Function, cfg: &Cfg) -> Changed {
             let (next, update) = (simple.next(phi), func[simple.next(phi)]);
             if update.alu().is_some() && func.srcs(next).iter().any(|src| src.value == phi) {
                 let others = func.srcs(next).iter().map(|src| ((src.value != phi).then_some(src.value), src.swizzle));
-                let key = (repeat, simple.initial(phi), update.op, update.flags, others.collect::<SmallVec<[_; 3]>>());
+                let key = (repeat, simple.initial(phi), update.op, update.flags, others.collect::<SmallVec<_, 3>>());
                 replacements.set(phi, *seen.entry(key).or_insert(phi));
             }
         }

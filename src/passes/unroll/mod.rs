@@ -158,7 +158,7 @@ fn lay_out(func: &mut Function, copier: &mut Copier, cfg: &Cfg, mode: FloatMode,
 fn folded(func: &mut Function, mode: FloatMode, value: Value, block: Block) -> Value {
     let shape = func[value].shape;
     let lanes = (0..shape.lanes).map(|index| evaluate(func, mode, Lane { value, index }, |_| Assumed::Nothing));
-    let Some(lanes) = lanes.collect::<Option<SmallVec<[u64; 4]>>>() else { return value };
+    let Some(lanes) = lanes.collect::<Option<SmallVec<u64, 4>>>() else { return value };
     let op = func.const_op(&lanes);
     Builder::at_end(func, block).instr(op, shape, Flags::empty(), &[])
 }

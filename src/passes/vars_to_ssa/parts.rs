@@ -238,7 +238,7 @@ impl Parts {
     /// Settles which parts stay in memory, and says whether any other is left.
     pub fn decide(&mut self) -> bool {
         // For each part with a constant path, the paths with run-time indices that may reach it.
-        let mut shadows: FxHashMap<Part, SmallVec<[Part; 2]>> = FxHashMap::default();
+        let mut shadows: FxHashMap<Part, SmallVec<Part, 2>> = FxHashMap::default();
         for part in self.all.handles() {
             let PartData { parent, root, accessed, outside, .. } = self.all[part];
             let mut stays = self.all[root].pinned;
@@ -246,7 +246,7 @@ impl Parts {
                 let over_parent = shadows.get(&parent).into_iter().flatten();
                 let paths = over_parent.flat_map(|&shadow| [(shadow, step), (shadow, Step::Any)]);
                 let over = paths.chain([(parent, Step::Any)]).filter_map(|path| self.children.get(&path).copied());
-                let over: SmallVec<[Part; 2]> = over.take(MAX_SHADOWS + 1).collect();
+                let over: SmallVec<Part, 2> = over.take(MAX_SHADOWS + 1).collect();
                 self.all[part].dynamic |= self.all[parent].dynamic || over.len() > MAX_SHADOWS;
                 stays = accessed && (self.all[part].dynamic || over.iter().any(|&shadow| self.all[shadow].accessed));
                 if !over.is_empty() && !self.all[part].dynamic {

@@ -95,7 +95,7 @@ impl Cells {
             return self.values.contains_key(&address);
         }
         // No cell is smaller than this, and each is aligned.
-        let step = if address.0.is_multiple_of(size) { self.footprints & self.footprints.wrapping_neg() } else { 1 };
+        let step = if address.0.is_multiple_of(size) { self.footprints.isolate_lowest_one() } else { 1 };
         (0..size).step_by(step as usize).any(|index| self.covering(address.plus(index)).is_some())
     }
 

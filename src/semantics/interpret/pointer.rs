@@ -123,7 +123,7 @@ impl Machine<'_, '_, '_> {
                     plain(module.types.name(deref.ty)).into()
                 }
                 (DerefKind::Var(var), _) => module.variables[var].name.to_string(),
-                (DerefKind::Member(name), _) => format!(".{}", &module.names[name]),
+                (DerefKind::Member(name), _) => format!(".{}", module.names[name]),
                 (DerefKind::Cast(_), Some(Op::Deref(_))) => String::new(),
                 (
                     DerefKind::Cast(_),

@@ -8,11 +8,11 @@ mod vector;
 use super::domain::Term;
 use super::{Domain, smallest_normal};
 use crate::ir::{AluOp, AluType, BaseType, FloatMode};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use std::sync::OnceLock;
 
 /// The lanes of a result.
-pub type Lanes<T> = SmallVec<[T; 4]>;
+pub type Lanes<T> = SmallVec<T, 4>;
 
 /// One lane of a per-lane opcode, given that lane of each source; `None` if the opcode is not understood.
 #[inline]
@@ -47,7 +47,7 @@ pub fn apply<D: Domain>(
     operand: impl Fn(usize, usize) -> D::Value,
 ) -> Option<Lanes<D::Value>> {
     if op.is_per_lane() {
-        return Some(smallvec![apply_lane(domain, op, mode, |index| operand(index, 0))?]);
+        return Some(SmallVec::from([apply_lane(domain, op, mode, |index| operand(index, 0))?]));
     }
     let info = op.info();
     if op.is_vec() {
@@ -98,7 +98,7 @@ fn family_by_name(op: AluOp) -> Option<AluOp> {
     use AluOp::*;
     let name = op.name();
     let stem = name.trim_end_matches("_replicated").trim_end_matches(|c: char| c.is_ascii_digit());
-    match stem.strip_suffix("mp").unwrap_or(stem) {
+    match stem.trim_suffix("mp") {
         "fdot" => Some(Fdot2),
         "fdph" => Some(Fdph),
         "fsum" => Some(Fsum2),

@@ -8,7 +8,7 @@ use crate::ir::{AluInfo, AluOp, FloatMode, bit_mask};
 use crate::semantics::Primitive::*;
 use crate::semantics::domain::Term;
 use crate::semantics::{Domain, Rounding};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 pub fn define<'a, D: Domain>(
     op: AluOp,
@@ -29,7 +29,7 @@ pub fn define<'a, D: Domain>(
         Some((0..count).map(|index| lane(field(a(0), index, a(0).bits() / count))).collect())
     };
     let half = |x: Term<'a, D>, rounding| x.unary(FloatResize(16, rounding));
-    Some(smallvec![match op {
+    Some(SmallVec::from([match op {
         BallFequal2 => all(&|lane| a(lane).feq(b(lane))),
         BanyFnequal2 => !all(&|lane| a(lane).feq(b(lane))),
         BallIequal2 => all(&|lane| a(lane).eq(b(lane))),
@@ -57,7 +57,7 @@ pub fn define<'a, D: Domain>(
         Uadd64_32 => return Some(halves(join(&[a(0), b(0)]) + source(2, 0).zext(64))),
         Umad64_32 => return Some(halves(a(0).zext(64) * b(0).zext(64) + join(&[source(2, 0), source(3, 0)]))),
         _ => return None,
-    }])
+    }]))
 }
 
 /// A float between `low` and 1 as the nearest multiple of the step that `bits` give.
@@ -72,5 +72,5 @@ fn fraction<D: Domain>(x: Term<D>, bits: u8) -> Term<D> {
 }
 
 fn halves<D: Domain>(x: Term<D>) -> Lanes<Term<D>> {
-    smallvec![field(x, 0, 32), field(x, 1, 32)]
+    SmallVec::from([field(x, 0, 32), field(x, 1, 32)])
 }

@@ -76,7 +76,7 @@ fn is_definition(mut line: Scanner) -> bool {
 
 /// Whether a line has a name such as `%3` or `ssa_3` anywhere. One that has is never passed over as prose.
 pub fn mentions_value(line: &str) -> bool {
-    line.contains("ssa_") || line.as_bytes().windows(2).any(|pair| pair[0] == b'%' && is_word_byte(pair[1]))
+    line.contains("ssa_") || line.as_bytes().array_windows().any(|&[sign, next]| sign == b'%' && is_word_byte(next))
 }
 
 /// Where `shader: MESA_SHADER_` starts in a line.

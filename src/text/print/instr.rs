@@ -94,7 +94,7 @@ impl Printer<'_> {
 
     fn phi(&mut self, phi: Value) {
         let position = |src: &Src| src.pred.map_or(0, |pred| self.cfg.position(pred));
-        let mut sources: SmallVec<[_; 4]> = self.func.srcs(phi).iter().map(|src| (position(src), src.value)).collect();
+        let mut sources: SmallVec<_, 4> = self.func.srcs(phi).iter().map(|src| (position(src), src.value)).collect();
         sources.sort_unstable();
         self.out.text("phi ");
         for (index, (position, value)) in sources.into_iter().enumerate() {

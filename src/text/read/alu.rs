@@ -22,7 +22,7 @@ impl<'t> Body<'_, 't> {
         if self.writes_register {
             shape.lanes = known.and_then(|op| op.info().result.lanes).unwrap_or(shape.lanes);
         }
-        let (mut srcs, mut widths) = (Sources::new(), SmallVec::<[u8; 4]>::new());
+        let (mut srcs, mut widths) = (Sources::new(), SmallVec::<u8, 4>::new());
         loop {
             let ty = types.get(srcs.len());
             let read = match ty {

@@ -236,8 +236,11 @@ impl<'r, 't> Body<'r, 't> {
     fn end_block(&mut self, block: Block) -> Parsed<()> {
         self.blocks += 1;
         let data = &mut self.func[block];
-        data.phis = self.open.phis.drain(..).collect();
-        data.instrs = self.open.instrs.drain(..).collect();
+        // Copies are no larger than they need be, and leave the buffers for the next block.
+        data.phis = self.open.phis.to_vec();
+        data.instrs = self.open.instrs.to_vec();
+        self.open.phis.clear();
+        self.open.instrs.clear();
         if let Some((jump, offset)) = self.open.jump.take() {
             data.jump = Some(jump);
             self.offsets.jumps[block] = offset as u32;

@@ -5,7 +5,7 @@ use super::scan::{Parsed, Scanner, fail, is_word_byte};
 use crate::ir::{MAX_LANES, Op, Shape, bit_mask, sign_extend};
 use smallvec::SmallVec;
 
-pub type Lanes = SmallVec<[u64; 4]>;
+pub type Lanes = SmallVec<u64, 4>;
 
 impl Body<'_, '_> {
     /// Reads what follows `load_const`. Only the first spelling of each lane counts.

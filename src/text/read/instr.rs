@@ -7,7 +7,7 @@ use crate::ir::{Block, Cfg, Flags, Op, Shape, Src, Tex, Value};
 use crate::text::words::{BASE_TYPES, meaning_of};
 use smallvec::SmallVec;
 
-pub type Sources = SmallVec<[Src; 4]>;
+pub type Sources = SmallVec<Src, 4>;
 
 /// More than there are kinds of texture source.
 pub const MAX_TEXTURE_SOURCES: usize = 64;
@@ -203,7 +203,7 @@ impl<'t> Body<'_, 't> {
         for sources in std::mem::take(&mut self.phi_sources).chunk_by(|a, b| a.phi == b.phi) {
             let phi = sources[0].phi;
             self.line_start = self.offsets.instrs[phi] as usize;
-            let mut preds: SmallVec<[_; 4]> = sources.iter().map(|src| self.labels.get(src.label).copied()).collect();
+            let mut preds: SmallVec<_, 4> = sources.iter().map(|src| self.labels.get(src.label).copied()).collect();
             if preds.contains(&None) {
                 let (cfg, homes) = layout.get_or_insert_with(|| (Cfg::new(&self.func), self.func.def_blocks()));
                 let candidates = homes[phi].map_or(&[][..], |block| cfg.preds(block));

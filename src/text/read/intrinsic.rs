@@ -112,7 +112,7 @@ fn index_list<'t>(mut line: Scanner<'t>) -> Parsed<&'t str> {
     if line.is_done() {
         return Ok("");
     }
-    let inside = without_comment(line.rest()).strip_prefix('(').and_then(|text| text.strip_suffix(')'));
+    let inside = without_comment(line.rest()).strip_circumfix('(', ')');
     let inside = inside.filter(|inside| !inside.contains('%'));
     inside.map_or_else(|| line.expected("indices in parentheses, such as `(access=none)`"), Ok)
 }

@@ -95,7 +95,7 @@ impl Generator<'_> {
         let (kind, lanes) = (self.any_kind(), self.any_width());
         let value = match (kind, self.rng.u32(..12)) {
             (_, 0) if lanes > 1 => {
-                let srcs: SmallVec<[Src; 4]> = (0..lanes).map(|_| self.operand(kind, 1)).collect();
+                let srcs: SmallVec<Src, 4> = (0..lanes).map(|_| self.operand(kind, 1)).collect();
                 self.builder().vec(&srcs)
             }
             (_, 1) => self.conversion(kind, lanes),
@@ -129,7 +129,7 @@ impl Generator<'_> {
             (_, Some(bits)) => self.operand(Kind::Int(bits), lanes),
             (_, None) => self.operand(kind, ty.lanes.unwrap_or(lanes)),
         };
-        let srcs: SmallVec<[Src; 4]> = sources.map(operand).collect();
+        let srcs: SmallVec<Src, 4> = sources.map(operand).collect();
         let strict = [Flags::FLOAT, Flags::FLOAT, Flags::EXACT, Flags::PRESERVE_ALL, Flags::PRESERVE_SIGNED_ZERO];
         let flags = if op.involves_float() && self.chance(20) { self.choose(&strict) } else { Flags::empty() };
         self.builder().alu_swizzled(op, lanes, flags, &srcs)
@@ -200,7 +200,7 @@ impl Generator<'_> {
                     & bit_mask(kind.bits())
             }
         };
-        let patterns: SmallVec<[u64; 4]> = (0..lanes).map(pattern).collect();
+        let patterns: SmallVec<u64, 4> = (0..lanes).map(pattern).collect();
         let op = self.func.const_op(&patterns);
         self.builder().instr(op, Shape::new(kind.bits(), lanes), Flags::empty(), &[])
     }

@@ -24,7 +24,7 @@ const MAX_DEGREE: usize = 16;
 pub enum Form {
     Constant(u128),
     Variable(u32),
-    Apply(Primitive, SmallVec<[Node; 3]>),
+    Apply(Primitive, SmallVec<Node, 3>),
 }
 
 /// The coefficient of each product of nodes, modulo the size.
@@ -84,7 +84,7 @@ impl Formula {
     }
 
     fn fold(&self, primitive: Primitive, operands: &[Node], bits: u8) -> Option<Node> {
-        let values = operands.iter().map(|&operand| self.value_of(operand)).collect::<Option<SmallVec<[u128; 3]>>>()?;
+        let values = operands.iter().map(|&operand| self.value_of(operand)).collect::<Option<SmallVec<u128, 3>>>()?;
         let from = self.bits(operands[0]);
         let rounds =
             primitive.gives_float() && !matches!(primitive, FloatNeg | FloatAbs | FloatMin | FloatMax | Integral(_));
@@ -142,7 +142,7 @@ impl Formula {
             Select => Some(self.primitive(Select, &[operands[0], cut(&operands[1]), cut(&operands[2])])),
             ShiftLeft if !is_small(operands[1]) => None,
             Add | Sub | Mul | And | Or | Xor | Not | ShiftLeft => {
-                Some(self.primitive(primitive, &operands.iter().map(cut).collect::<SmallVec<[_; 3]>>()))
+                Some(self.primitive(primitive, &operands.iter().map(cut).collect::<SmallVec<_, 3>>()))
             }
             _ => None,
         }
@@ -205,7 +205,7 @@ impl Domain for Formula {
         {
             return simpler;
         }
-        let mut operands = SmallVec::<[Node; 3]>::from_slice(operands);
+        let mut operands = SmallVec::<Node, 3>::from(operands);
         let commutes = matches!(primitive, Add | Mul | And | Or | Xor | Equal | UnsignedMulHigh | SignedMulHigh);
         if commutes || matches!(primitive, FloatAdd | FloatMul | Fma | FloatMin | FloatMax | FloatEqual) {
             operands[..2].sort_unstable();

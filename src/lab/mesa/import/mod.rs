@@ -106,7 +106,7 @@ fn summary(counterexample: &Counterexample) -> String {
 
 /// The file. It notes where each line starts.
 fn write(checkout: &Checkout, lines: &mut [Line]) -> String {
-    let version = checkout.version().map(|version| format!(" {version}")).unwrap_or_default();
+    let version = checkout.version().map_or_default(|version| format!(" {version}"));
     let mut text = format!(
         "// The rules of Mesa{version}, written by `ruleopt import-mesa`. Mesa's licence applies to them.\n\
          // A rule's number is its place in Mesa's list. `has(x)` stands for `options->x`.\n"

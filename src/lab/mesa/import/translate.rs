@@ -74,7 +74,7 @@ struct Writer<'e> {
 
 impl<'e> Writer<'e> {
     fn term(&mut self, node: &'e Node, place: Place) -> Result<String, Reason> {
-        let size = node.bits.map(|bits| format!("@{bits}")).unwrap_or_default();
+        let size = node.bits.map_or_default(|bits| format!("@{bits}"));
         let (text, width) = match (&node.kind, node.op()) {
             (_, Some(op)) => (self.expression(node, op, &size, place)?, op.info().result.lanes),
             (Kind::Variable { name, is_constant }, _) => {

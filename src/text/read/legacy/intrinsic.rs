@@ -91,7 +91,7 @@ impl<'t> Body<'_, 't> {
                 is_understood &= is_typed && name.contains("var");
                 line.eat(",");
             }
-            srcs.insert_many(0, places);
+            srcs.splice(..0, places);
         }
         let op = modern_intrinsic(name).map(|(op, _)| op).or_else(|| Intrinsic::from_name(name));
         let indices = named_indices(line, op)?;
