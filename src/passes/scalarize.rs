@@ -41,8 +41,11 @@ pub fn scalarize(func: &mut Function, cx: &mut Context) -> Changed {
     // Only now have the sources on back edges been split.
     for (phi, sources) in std::mem::take(&mut splitter.vector_phis) {
         for lane in 0..func[phi].shape.lanes {
-            let scalars: Lanes = sources.iter().map(|&source| phi_source(func, source, lane)).collect();
-            func.set_srcs(func.arg(phi, lane.into()), &scalars);
+            let scalar = func.arg(phi, lane.into());
+            if func[scalar].op == Op::Phi {
+                let scalars: Lanes = sources.iter().map(|&source| phi_source(func, source, lane)).collect();
+                func.set_srcs(scalar, &scalars);
+            }
         }
     }
     Changed::Instructions.when(splitter.changed)
@@ -75,11 +78,13 @@ impl Splitter {
                 func[block].phis.push(phi);
                 continue;
             }
-            let shape = func[phi].shape;
-            let scalars: Lanes = (0..shape.lanes)
-                .map(|_| Src::new(func.create(Op::Phi, Shape::scalar(shape.bits), Flags::empty(), &[])))
-                .collect();
-            func[block].phis.extend(scalars.iter().map(|scalar| scalar.value));
+            let (shape, mut scalars) = (func[phi].shape, Lanes::new());
+            for lane in 0..shape.lanes {
+                let op = common_constant(func, phi, lane).map_or(Op::Phi, Op::Const);
+                let scalar = func.create(op, Shape::scalar(shape.bits), Flags::empty(), &[]);
+                if op == Op::Phi { &mut func[block].phis } else { &mut *list }.push(scalar);
+                scalars.push(Src::new(scalar));
+            }
             self.vector_phis.push((phi, func.srcs(phi).into()));
             self.gather(&mut Builder::into_list(func, list), phi, &scalars);
         }
@@ -145,11 +150,29 @@ fn lane_of(func: &Function, src: Src, lane: u8) -> Src {
     scalar
 }
 
-/// One lane of a phi's source. A phi cannot swizzle, so that may take a `mov` in the predecessor.
+/// The constant that all of a phi's sources have in one lane, as positions do in `w`.
+fn common_constant(func: &Function, phi: Value, lane: u8) -> Option<u64> {
+    let mut constants = func.srcs(phi).iter().map(|src| constant_in(func, lane_of(func, func.whole(src.value), lane)));
+    let first = constants.next()??;
+    constants.all(|other| other == Some(first)).then_some(first)
+}
+
+fn constant_in(func: &Function, scalar: Src) -> Option<u64> {
+    func.const_lane(scalar.value, scalar.swizzle.lane(0))
+}
+
+/// One lane of a phi's source. A phi cannot swizzle, so that may take a `mov` or a constant in the predecessor.
 fn phi_source(func: &mut Function, source: Src, lane: u8) -> Src {
     let scalar = lane_of(func, func.whole(source.value), lane);
     let value = match source.pred {
-        Some(pred) if func[scalar.value].shape.lanes > 1 => Builder::at_end(func, pred).vec(&[scalar]),
+        Some(pred) if func[scalar.value].shape.lanes > 1 => {
+            let (bits, constant) = (func[scalar.value].shape.bits, constant_in(func, scalar));
+            let mut builder = Builder::at_end(func, pred);
+            match constant {
+                Some(pattern) => builder.constant(bits, pattern),
+                None => builder.vec(&[scalar]),
+            }
+        }
         _ => scalar.value,
     };
     Src { value, ..source }

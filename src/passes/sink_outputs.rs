@@ -30,26 +30,26 @@ pub fn sink_outputs(func: &mut Function, cx: &mut Context) -> Changed {
         return Changed::No;
     }
     let accesses = cx.analyses.accesses(func, cx.module);
-    let mut outputs = uses_by_output(func, &accesses).unwrap_or_default();
+    let mut outputs: Vec<_> = uses_by_output(func, &accesses).into_iter().flatten().collect();
     let starts_defined = |var: Var| {
         let variable = &cx.module.variables[var];
         variable.initializer.is_some()
             || !variable.is_listed
             || cx.module.names[variable.qualifiers].contains("fb_fetch_output")
     };
-    outputs.retain(|&place, uses| uses.len() > 1 && !accesses.places.var(place).is_none_or(starts_defined));
+    outputs.retain(|(place, uses)| uses.len() > 1 && !accesses.places.var(*place).is_none_or(starts_defined));
     if outputs.is_empty() {
         return Changed::No;
     }
     let (cfg, end) = (cx.cfg(func), func.span(Region::Body).last);
     let may_fetch = cx.module.stage() == Stage::Fragment;
-    outputs.retain(|_, uses| (!may_fetch || loads_follow_a_store(&cfg, uses)) && pays(func, &cfg, cx.target, uses));
+    outputs.retain(|(_, uses)| (!may_fetch || loads_follow_a_store(&cfg, uses)) && pays(func, &cfg, cx.target, uses));
     if outputs.is_empty() {
         return Changed::No;
     }
 
     let (mut ssa, mut edits) = (SsaBuilder::new(func), Edits::default());
-    for (&place, uses) in &outputs {
+    for &(place, ref uses) in &outputs {
         let Some(shape) = cx.module.types.shape(accesses.places.ty(place)) else { continue };
         let slot = ssa.slot(shape);
         for &(block, access) in uses {
