@@ -52,7 +52,10 @@ impl<T: Terms> Match<'_, T> {
         }
         let is_float = |&binding: &BindingId| {
             let operand = self.terms.underlying(self.at(pattern.register_of(binding)));
-            let gives_float = |node| matches!(self.terms.form(node), Form::Op(Op::Alu(op), _) if op.info().result.base == BaseType::Float);
+            let gives_float = |node| match self.terms.form(node) {
+                Form::Op(Op::Alu(op), _) => op.info().result.base == BaseType::Float,
+                _ => false,
+            };
             let bits = operand.shape.bits;
             let is_ordinary = |pattern| {
                 pattern == 0
