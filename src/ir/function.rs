@@ -237,6 +237,12 @@ impl Function {
         self.op_lane(self[value].op, lane)
     }
 
+    /// One lane of what an operand reads, if that is a constant.
+    #[inline]
+    pub fn src_const(&self, src: Src, lane: u8) -> Option<u64> {
+        self.const_lane(src.value, src.swizzle.lane(lane))
+    }
+
     /// How many instructions were ever made: the bound of every [`Value`].
     #[inline]
     pub fn value_count(&self) -> usize {

@@ -152,13 +152,9 @@ fn lane_of(func: &Function, src: Src, lane: u8) -> Src {
 
 /// The constant that all of a phi's sources have in one lane, as positions do in `w`.
 fn common_constant(func: &Function, phi: Value, lane: u8) -> Option<u64> {
-    let mut constants = func.srcs(phi).iter().map(|src| constant_in(func, lane_of(func, func.whole(src.value), lane)));
+    let mut constants = func.srcs(phi).iter().map(|src| func.src_const(lane_of(func, func.whole(src.value), lane), 0));
     let first = constants.next()??;
     constants.all(|other| other == Some(first)).then_some(first)
-}
-
-fn constant_in(func: &Function, scalar: Src) -> Option<u64> {
-    func.const_lane(scalar.value, scalar.swizzle.lane(0))
 }
 
 /// One lane of a phi's source. A phi cannot swizzle, so that may take a `mov` or a constant in the predecessor.
@@ -166,7 +162,7 @@ fn phi_source(func: &mut Function, source: Src, lane: u8) -> Src {
     let scalar = lane_of(func, func.whole(source.value), lane);
     let value = match source.pred {
         Some(pred) if func[scalar.value].shape.lanes > 1 => {
-            let (bits, constant) = (func[scalar.value].shape.bits, constant_in(func, scalar));
+            let (bits, constant) = (func[scalar.value].shape.bits, func.src_const(scalar, 0));
             let mut builder = Builder::at_end(func, pred);
             match constant {
                 Some(pattern) => builder.constant(bits, pattern),

@@ -234,7 +234,7 @@ fn index_of(func: &Function, value: Value) -> Index {
         }
         let (Some(AluOp::Iadd), &[a, b]) = (func[base.value].alu(), func.srcs(base.value)) else { break };
         let (term, other) = if func[a.value].is_const() { (a, b) } else { (b, a) };
-        let Some(constant) = func.const_lane(term.value, term.swizzle.lane(lane)) else { break };
+        let Some(constant) = func.src_const(term, lane) else { break };
         (base, offset) = (func.lane_source(other.value, other.swizzle.lane(lane)), offset.wrapping_add(constant));
     }
     Index { base: Some((base.value, base.swizzle.lane(0))), offset: offset & mask }

@@ -108,7 +108,7 @@ impl Emitter<'_, '_> {
         if operand.is_whole(self.survey.shape(operand.id).lanes) {
             return operand.id;
         }
-        let srcs = smallvec::SmallVec::from([Src::swizzled(operand.id, operand.swizzle)]);
+        let srcs = SmallVec::from([Src::swizzled(operand.id, operand.swizzle)]);
         let mov = self.current.filter(|&value| {
             self.survey.func[value].alu() == Some(AluOp::Mov) && self.survey.shape(value) == operand.shape
         });

@@ -255,7 +255,7 @@ struct Product<'a> {
 impl Product<'_> {
     #[inline(always)]
     fn leaf(&mut self, func: &Function, src: Src) {
-        match func.const_lane(src.value, src.swizzle.lane(0)) {
+        match func.src_const(src, 0) {
             Some(constant) => self.constants.push(constant),
             None => self.term.factors.push(Atom::lane(src)),
         }

@@ -57,7 +57,7 @@ impl Atom {
     }
 }
 
-#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
     /// In order, with at most one constant unless two would overflow. None stands for 1.
     pub factors: SmallVec<Atom, 4>,
@@ -66,14 +66,6 @@ pub struct Term {
 
 /// A row of a matrix times a vector has four.
 pub type Terms = SmallVec<Term, 4>;
-
-impl Clone for Term {
-    /// The derived one copies factor by factor.
-    #[inline]
-    fn clone(&self) -> Self {
-        Self { factors: SmallVec::from(&self.factors[..]), negative: self.negative }
-    }
-}
 
 impl Term {
     pub fn of(factors: &[Atom], negative: bool) -> Self {

@@ -72,7 +72,7 @@ impl Hints {
                 match func[value].op {
                     Op::Alu(op) if is_decision(op) => {
                         for src in func.srcs(value) {
-                            let Some(pattern) = func.const_lane(src.value, src.swizzle.lane(0)) else { continue };
+                            let Some(pattern) = func.src_const(*src, 0) else { continue };
                             if op.involves_float() {
                                 floats.insert(Word::new(func[src.value].shape.bits, pattern));
                             } else {
