@@ -80,7 +80,7 @@ fn a_dump_cut_short_spoils_no_other() {
 #[test]
 fn an_error_names_the_line_of_the_log() {
     let found = shaders(LOG.replace("@demote", "@demote (%7)"));
-    assert!(found[1].as_ref().unwrap_err().starts_with("line 22: `%7` is not defined"));
+    assert!(found[1].as_ref().unwrap_err().starts_with("line 22: `%7` is not defined"), "{found:?}");
 }
 
 #[test]
